@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from otdabench.cli import cache, compare, data, listing, plugin, report, run, schema, show
+from otdabench.cli import cache, compare, data, listing, pack, plugin, report, run, schema, show
 from otdabench.errors import InputError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(report.report)
 app.command()(compare.compare)
+app.command()(pack.pack)
 app.command("list")(listing.list_plugins)
 app.command()(show.show)
 app.command()(schema.schema)

@@ -6,18 +6,18 @@ from typing import Annotated
 
 import typer
 
-from otdabench.cli.output import Folders, OutputFile, chosen_format, emit, load
+from otdabench.cli.output import OutputFile, ResultPaths, chosen_format, emit, load
 from otdabench.errors import InputError
 
 
 def compare(
-    folders: Folders,
+    paths: ResultPaths,
     published: Annotated[
         bool, typer.Option("--published", help="Compare with the papers' numbers and claims.")
     ] = False,
     against: Annotated[
         list[Path] | None,
-        typer.Option(metavar="DIR", help="Exit with 1 on a regression from these results."),
+        typer.Option(metavar="DIR", help="Exit with 1 on a regression from this folder or pack."),
     ] = None,
     tolerance: Annotated[
         float, typer.Option(metavar="POINTS", help="How far accuracy may fall.")
@@ -46,7 +46,7 @@ def compare(
         raise InputError("--tolerance is in points of accuracy, from 0 to 100")
     if max_slowdown is not None and not (against and 1 <= max_slowdown < math.inf):
         raise InputError("--max-slowdown goes with --against, and is a factor of 1 or more")
-    results, format = load(folders), chosen_format(format, output)
+    results, format = load(paths), chosen_format(format, output)
     if not against:
         emit(write(against_papers(results), format), output)
         return

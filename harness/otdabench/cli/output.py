@@ -1,4 +1,4 @@
-"""What `report` and `compare` share: reading results, and writing a document."""
+"""What `report`, `compare` and `pack` share: reading results, and writing a document."""
 
 import gc
 import sys
@@ -24,8 +24,9 @@ _FORMAT_OF_SUFFIX = {
     ".json": "json",
 }
 
-Folders = Annotated[
-    list[Path], typer.Argument(metavar="DIR...", help="Folders that `run` wrote, to merge.")
+ResultPaths = Annotated[
+    list[Path],
+    typer.Argument(metavar="DIR...", help="Folders that `run` wrote, or packs, to merge."),
 ]
 OutputFile = Annotated[
     Path | None,
@@ -33,13 +34,13 @@ OutputFile = Annotated[
 ]
 
 
-def load(folders: list[Path]) -> "Results":
+def load(paths: list[Path]) -> "Results":
     """Results live until the command ends, so the garbage collector is spared scanning them."""
     from otdabench.results.loading import load_results
 
     gc.disable()
     try:
-        return load_results(folders)
+        return load_results(paths)
     finally:
         gc.freeze()
         gc.enable()

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from otdabench.cli.output import Folders, OutputFile, chosen_format, emit, load
+from otdabench.cli.output import OutputFile, ResultPaths, chosen_format, emit, load
 
 
 def report(
-    folders: Folders,
+    paths: ResultPaths,
     format: Annotated[
         str | None,
         typer.Option(
@@ -32,14 +32,14 @@ def report(
     """Write the leaderboard of stored results."""
     from otdabench.report.formats import SECTIONS, render
 
-    results = load(folders)
+    results = load(paths)
     emit(render(results, chosen_format(format, output), section or SECTIONS), output)
     if figures:
         from otdabench.report.figures import draw_figures
         from otdabench.report.scene import draw_scenes
 
-        paths = [*draw_figures(results, figures), *draw_scenes(results, figures)]
-        for path in paths:
-            typer.echo(f"wrote {path}", err=True)
-        if not paths:
+        files = [*draw_figures(results, figures), *draw_scenes(results, figures)]
+        for file in files:
+            typer.echo(f"wrote {file}", err=True)
+        if not files:
             typer.echo("no figure was drawn: no method has a score in every cell", err=True)

@@ -1,12 +1,15 @@
-"""The current results of one or more folders."""
+"""The current results of one or more folders or packs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from otdabench.errors import InputError
+from otdabench.results.archive import PACK_NAME, read_archive
+from otdabench.results.local_paths import public_manifest, public_record
 from otdabench.results.records import Entry, Manifest, PublishedValue, Record
-from otdabench.results.store import Store
+from otdabench.results.store import MANIFEST, PackedRun, Reader, Store
 
 # Libraries, hardware and trained weights may differ between machines. Code and data may not.
 _SAME_ON_EVERY_MACHINE = ("code:", "data:")
@@ -18,7 +21,15 @@ class Result:
     record: Record | None
     """None if the cell has not run, or only with code or data that has since changed."""
 
-    store: Store
+    store: Reader
+
+    @property
+    def status(self) -> str:
+        return self.record.status if self.record else "missing"
+
+    @property
+    def has_score(self) -> bool:
+        return self.record is not None and self.record.accuracy is not None
 
 
 @dataclass(frozen=True)
@@ -32,29 +43,44 @@ class Results:
     published: list[PublishedValue]
     """Numbers from the suites' own files."""
 
+    @property
+    def title(self) -> str:
+        return ", ".join(sorted(self.commands)) or "Results"
 
-def load_results(folders: Iterable[Path]) -> Results:
-    """Merge folders. The code and data seen last hold, and of equals, the folder run last."""
-    stores = [(store, _manifest(store)) for store in map(Store, folders)]
-    by_age = sorted(stores, key=lambda pair: pair[1].updated)
+
+class Run(NamedTuple):
+    store: Reader
+    manifest: Manifest
+
+
+def load_results(paths: Iterable[Path]) -> Results:
+    return merge(open_runs(paths))
+
+
+def open_runs(paths: Iterable[Path]) -> list[Run]:
+    """Each folder's run, and those in each pack, from the oldest."""
+    runs = [Run(store, _manifest(store)) for path in paths for store in _stores(path)]
+    return sorted(runs, key=lambda run: run.manifest.updated)
+
+
+def merge(runs: Sequence[Run]) -> Results:
+    """The code and data seen last hold, and of equal results, that of the last run."""
     sightings = sorted(
         (manifest.seen.get(name, manifest.updated), name, value)
-        for _, manifest in stores
+        for _, manifest in runs
         for name, value in manifest.fingerprint.items()
         if name.startswith(_SAME_ON_EVERY_MACHINE)
     )
     latest = {name: value for _, name, value in sightings}
     cells: dict[str, Result] = {}
-    for store, manifest in by_age:
+    for store, manifest in runs:
         current = manifest.fingerprint | latest
         for entry in (entry for suite in manifest.suites.values() for entry in suite.entries):
-            key = entry.key
-            record = store.record(key)
-            result = Result(
-                entry, record if record and record.agrees_with(current) else None, store
-            )
-            cells[key] = max(result, cells.get(key, result), key=_worth)
-    suites = {name: suite for _, manifest in by_age for name, suite in manifest.suites.items()}
+            record = store.record(entry.key)
+            record = public_record(record) if record and record.agrees_with(current) else None
+            result = Result(entry, record, store)
+            cells[entry.key] = max(result, cells.get(entry.key, result), key=_worth)
+    suites = {name: suite for _, manifest in runs for name, suite in manifest.suites.items()}
     return Results(
         cells=list(cells.values()),
         commands={name: suite.command for name, suite in suites.items()},
@@ -64,18 +90,28 @@ def load_results(folders: Iterable[Path]) -> Results:
 
 def _worth(result: Result) -> tuple[bool, bool]:
     """One machine's failure, or lack of a device, must not hide another's score."""
-    return result.record is not None, bool(result.record and result.record.accuracy is not None)
+    return result.record is not None, result.has_score
 
 
-def _manifest(store: Store) -> Manifest:
-    manifest = store.manifest()
-    if manifest is None:
-        for inner in sorted(store.folder.glob("*/manifest.json")):
-            raise InputError(
-                f"{store.folder} holds no results itself; did you mean {inner.parent}?"
-            )
-        raise InputError(
-            f"{store.folder} has no readable manifest.json. Name a folder that `otdabench run` "
-            "wrote; running its suite again restores the manifest and keeps the results"
-        )
-    return manifest
+def _stores(path: Path) -> Iterator[Reader]:
+    if not path.exists():
+        raise InputError(f"there is no folder or pack {path}")
+    if (path / PACK_NAME).is_file() and not (path / MANIFEST).exists():
+        path /= PACK_NAME
+    if path.is_dir():
+        yield Store(path)
+    else:
+        yield from (PackedRun(path / name, files) for name, files in read_archive(path).items())
+
+
+def _manifest(store: Reader) -> Manifest:
+    if manifest := store.manifest():
+        return public_manifest(manifest)
+    for inner in sorted(
+        [*store.folder.glob(f"*/{MANIFEST}"), *store.folder.glob(f"*/{PACK_NAME}")]
+    ):
+        raise InputError(f"{store.folder} holds no results itself; did you mean {inner.parent}?")
+    raise InputError(
+        f"{store.folder} has no readable {MANIFEST}. Name a folder that `otdabench run` "
+        "wrote; running its suite again restores the manifest and keeps the results"
+    )
