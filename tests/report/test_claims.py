@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from otdabench.report import claims
 from otdabench.report.boards import arrange
-from otdabench.report.resampling import RESAMPLES, interval
+from otdabench.report.papers import claims
+from otdabench.report.papers.resampling import RESAMPLES, interval
 from tests.report.conftest import draws, save
 
 ROWS = 400

@@ -3,15 +3,16 @@ import subprocess
 import matplotlib
 import numpy as np
 import pytest
+from otdabench.report.drawing import draw_figures, drawings
 
-from otdabench.report import figures, scene
+from otdabench.report.figures.scenes import draw_scenes
 from tests.report.conftest import HOSTILE, cell, draws, program, race, results, save
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
 def drawn(kind, *groups):
-    (drawing,) = [d for d in figures.drawings(results(*groups)) if d.name.startswith(kind)]
+    (drawing,) = [d for d in drawings(results(*groups)) if d.name.startswith(kind)]
     return drawing
 
 
@@ -68,9 +69,9 @@ def test_scaling_shows_each_solver_beside_its_rival():
 def test_hostile_labels_stay_text_and_the_same_results_give_the_same_bytes(tmp_path):
     labels = [*HOSTILE, r"$\nosuchsign$"]
     cells = [cell(f"m{n}", label=label, backbone_label="../$_") for n, label in enumerate(labels)]
-    first = figures.draw_figures(results(cells), tmp_path / "a")
+    first = draw_figures(results(cells), tmp_path / "a")
     with matplotlib.rc_context({"font.size": 30, "text.usetex": True}):
-        second = figures.draw_figures(results(cells), tmp_path / "b")
+        second = draw_figures(results(cells), tmp_path / "b")
     assert [path.name for path in first] == [
         f"time-10-shots-transductive-cpu.{suffix}" for suffix in ("pdf", "png")
     ]
@@ -91,6 +92,6 @@ def test_each_stored_scene_is_drawn_under_its_own_name(tmp_path):
     arrays["classes"] = np.array([*HOSTILE, *"abcde"])
     for each, more in zip(found.cells, ({}, {"origins": arrays["rows"]}), strict=False):
         each.store.write_scene(each.entry.identity.key, arrays | more)
-    paths = scene.draw_scenes(found, tmp_path / "figures")
+    paths = draw_scenes(found, tmp_path / "figures")
     assert sorted(paths) == sorted((tmp_path / "figures").iterdir())
     assert len({path.read_bytes() for path in paths}) == 4

@@ -2,9 +2,9 @@ import subprocess
 
 import pytest
 
-from otdabench.report.comparison import against_papers
 from otdabench.report.document import Document, Remarks
 from otdabench.report.formats import render, write
+from otdabench.report.papers.comparison import against_papers
 from tests.report.conftest import draws, hostile_results, program, results
 
 

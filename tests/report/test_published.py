@@ -2,10 +2,10 @@ import pytest
 
 from otdabench.errors import InputError
 from otdabench.report.boards import arrange
-from otdabench.report.comparison import against_papers
 from otdabench.report.formats import write
-from otdabench.report.papers import literature
-from otdabench.report.versus_published import find_matches
+from otdabench.report.literature import literature
+from otdabench.report.papers.comparison import against_papers
+from otdabench.report.papers.matching import find_matches
 from otdabench.results.published import read_published, shipped_published
 from otdabench.results.records import PublishedValue, Reference
 from tests.report.conftest import draws, results

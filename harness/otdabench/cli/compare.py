@@ -36,9 +36,9 @@ def compare(
     output: OutputFile = None,
 ) -> None:
     """Compare stored results with the papers, or gate them against earlier results."""
-    from otdabench.report.comparison import against_papers
     from otdabench.report.formats import write
     from otdabench.report.gate import gate
+    from otdabench.report.papers.comparison import against_papers
 
     if published == bool(against):
         raise InputError("give either --published or --against DIR")

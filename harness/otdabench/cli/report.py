@@ -35,10 +35,9 @@ def report(
     results = load(paths)
     emit(render(results, chosen_format(format, output), section or SECTIONS), output)
     if figures:
-        from otdabench.report.figures import draw_figures
-        from otdabench.report.scene import draw_scenes
+        from otdabench.report.figures.drawing import draw_figures
 
-        files = [*draw_figures(results, figures), *draw_scenes(results, figures)]
+        files = draw_figures(results, figures)
         for file in files:
             typer.echo(f"wrote {file}", err=True)
         if not files:

@@ -11,13 +11,15 @@ from typing import NamedTuple
 from pydantic import JsonValue
 from pydantic_core import to_json
 
-from otdabench.report.draws import Draws, status_of
-from otdabench.report.wording import counted, told_apart
+from otdabench.report.document import gathered
+from otdabench.report.draws import Draws
+from otdabench.report.wording import counted, task_name, told_apart
 from otdabench.results.loading import Result
 from otdabench.results.records import Entry, Identity, Spec
 
 METHOD_PARTS = ("generator", "solver", "baseline")
 DATA_PARTS = ("source_data", "target_data")
+ALL_PARTS = (*DATA_PARTS, "backbone", *METHOD_PARTS)
 
 
 class Setting(NamedTuple):
@@ -74,8 +76,8 @@ class Board:
 
     def entry(self, method: Named) -> Entry:
         """One of the method's cells on this board."""
-        cells = (cell for task in self.tasks for cell in self.draws(method, task).cells.values())
-        return next(cells).entry
+        series = (self.draws(method, task) for task in self.tasks)
+        return next(draws.entry for draws in series if draws.cells)
 
     def scored_tasks(self) -> list[Named]:
         return [
@@ -140,9 +142,7 @@ def arrange(cells: Iterable[Result]) -> list[Board]:
     firsts = list(reversed(entries.items()))
     backbones = _named({p.setting.backbone: (e.backbone, e) for p, e in firsts}, ["backbone"])
     methods = _named({p.method: (e.method, e) for p, e in firsts}, METHOD_PARTS)
-    tasks = _named(
-        {p.task: (f"{e.identity.source} → {e.identity.target}", e) for p, e in firsts}, DATA_PARTS
-    )
+    tasks = _named({p.task: (task_name(e.identity), e) for p, e in firsts}, DATA_PARTS)
     boards: dict[Setting, Board] = {}
     for place, settings in _seats(list(shown)).items():
         for setting in settings:
@@ -150,8 +150,7 @@ def arrange(cells: Iterable[Result]) -> list[Board]:
             board.series[methods[place.method], tasks[place.task]] = shown[place]
     for board in boards.values():
         present = dict.fromkeys(method for method, _ in board.series)
-        groups = list(dict.fromkeys(method.entry.group for method in present))
-        board.methods = sorted(present, key=lambda method: groups.index(method.entry.group))
+        board.methods = gathered(present, lambda method: method.entry.group)
         board.tasks = list(dict.fromkeys(task for _, task in board.series))
         board.selected = _selected(board, twins)
     return list(boards.values())
@@ -187,7 +186,7 @@ def _selected(board: Board, twins: dict[Place, Draws]) -> set[Named]:
     """Of each grid that asks for it, the point with the best validation mean over the tasks."""
     grids: dict[str, dict[Named, list[Draws]]] = defaultdict(lambda: defaultdict(list))
     for (method, task), draws in board.series.items():
-        entry = next(iter(draws.cells.values())).entry
+        entry = draws.entry
         if entry.selection is not None:
             setting = board.setting._replace(shots=entry.identity.shots, evaluation="validation")
             twin = twins.get(Place(setting, method.key, task.key))
@@ -197,7 +196,7 @@ def _selected(board: Board, twins: dict[Place, Draws]) -> set[Named]:
     selected = set()
     for grid in grids.values():
         series = [draws for each in grid.values() for draws in each]
-        if any(not d.cells or "missing" in map(status_of, d.cells.values()) for d in series):
+        if any(not d.cells or not all(c.record for c in d.cells.values()) for d in series):
             continue
         means = {
             method: fmean(draws.mean for draws in each)

@@ -1,9 +1,12 @@
 """The one table model, of which Markdown, LaTeX and HTML are views. All text in it is plain."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
+from typing import TypeVar
+
+Item = TypeVar("Item")
 
 _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 
@@ -68,6 +71,14 @@ Block = Table | Remarks
 class Document:
     title: str
     blocks: list[Block]
+
+
+def gathered(items: Iterable[Item], group: Callable[[Item], Hashable]) -> list[Item]:
+    """The items group by group, and otherwise in their order."""
+    groups: dict[Hashable, list[Item]] = {}
+    for item in items:
+        groups.setdefault(group(item), []).append(item)
+    return [item for members in groups.values() for item in members]
 
 
 def one_line(text: str) -> str:

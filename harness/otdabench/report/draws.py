@@ -8,7 +8,7 @@ from statistics import fmean
 from otdabench.report.document import Cell, Table
 from otdabench.report.statistics import Scores, deviation
 from otdabench.results.loading import Result
-from otdabench.results.records import Record
+from otdabench.results.records import Entry, Record
 
 UNCONVERGED = "†"
 INCOMPLETE = "‡"
@@ -18,14 +18,15 @@ _MEANINGS = {
 }
 
 
-def status_of(cell: Result) -> str:
-    return cell.record.status if cell.record else "missing"
-
-
 @dataclass
 class Draws:
     cells: dict[int, Result] = field(default_factory=dict)
     """By seed."""
+
+    @property
+    def entry(self) -> Entry:
+        """That of its first cell."""
+        return next(iter(self.cells.values())).entry
 
     @cached_property
     def records(self) -> dict[int, Record]:
@@ -33,7 +34,7 @@ class Draws:
         return {
             seed: cell.record
             for seed, cell in sorted(self.cells.items())
-            if cell.record and cell.record.accuracy is not None
+            if cell.record and cell.has_score
         }
 
     @cached_property
@@ -60,7 +61,7 @@ class Draws:
     @property
     def absence(self) -> str:
         """Why some cells have no score, in a word."""
-        found = {status_of(cell) for seed, cell in self.cells.items() if seed not in self.records}
+        found = {cell.status for seed, cell in self.cells.items() if seed not in self.records}
         return next(
             (word for word in ("failed", "timeout", "missing", "skipped") if word in found), "–"
         )

@@ -8,14 +8,14 @@ from pydantic_core import to_json
 from otdabench.errors import InputError, unknown
 from otdabench.report.boards import arrange
 from otdabench.report.document import Block, Document
-from otdabench.report.fiction import fiction_tables
 from otdabench.report.frame import cell_rows, to_csv
-from otdabench.report.latex import to_latex
-from otdabench.report.leaderboard import leaderboard
-from otdabench.report.markdown import to_markdown
-from otdabench.report.remarks import caveats, provenance
-from otdabench.report.speedups import speedup_tables
-from otdabench.report.timing import timing_tables
+from otdabench.report.markup.latex import to_latex
+from otdabench.report.markup.markdown import to_markdown
+from otdabench.report.tables.fiction import fiction_tables
+from otdabench.report.tables.leaderboard import leaderboard
+from otdabench.report.tables.remarks import caveats, provenance
+from otdabench.report.tables.speedups import speedup_tables
+from otdabench.report.tables.timing import timing_tables
 from otdabench.results.loading import Results
 from otdabench.results.records import FORMAT
 
@@ -50,11 +50,7 @@ def build(results: Results, sections: Collection[str] = SECTIONS) -> Document:
     blocks += caveats(results)
     if "provenance" in sections:
         blocks += provenance(results)
-    return Document(title_of(results), blocks)
-
-
-def title_of(results: Results) -> str:
-    return ", ".join(sorted(results.commands)) or "Results"
+    return Document(results.title, blocks)
 
 
 def write(document: Document, format: str) -> str:
@@ -65,7 +61,7 @@ def write(document: Document, format: str) -> str:
         case "latex":
             return to_latex(document)
         case "html":
-            from otdabench.report.html import to_html
+            from otdabench.report.markup.html import to_html
 
             return to_html(document)
         case "json":

@@ -5,8 +5,7 @@ import io
 import json
 from typing import TYPE_CHECKING, Any
 
-from otdabench.report.boards import METHOD_PARTS
-from otdabench.report.draws import status_of
+from otdabench.report.boards import ALL_PARTS, METHOD_PARTS
 from otdabench.results.loading import Result, Results
 
 if TYPE_CHECKING:
@@ -59,11 +58,7 @@ def cell_rows(results: Results) -> list[dict[str, Any]]:
 def _row(cell: Result) -> dict[str, Any]:
     entry, identity, record = cell.entry, cell.entry.identity, cell.record
     row: dict[str, Any] = dict.fromkeys(_COLUMNS)
-    specs = {
-        part: spec
-        for part in ("source_data", "target_data", "backbone", *METHOD_PARTS)
-        if (spec := getattr(identity, part))
-    }
+    specs = {part: spec for part in ALL_PARTS if (spec := getattr(identity, part))}
     row.update(
         {part: specs[part].use for part in METHOD_PARTS if part in specs},
         source=identity.source,
@@ -75,10 +70,10 @@ def _row(cell: Result) -> dict[str, Any]:
         seed=identity.seed,
         evaluation=identity.evaluation,
         device=identity.device,
-        status=status_of(cell),
+        status=cell.status,
         group=entry.group,
         selects=entry.selects,
-        key=identity.key,
+        key=entry.key,
     )
     if record:
         row.update(

@@ -7,19 +7,22 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from otdabench.errors import InputError
-from otdabench.report.boards import DATA_PARTS, METHOD_PARTS, Place, arrange, options_of, place_of
+from otdabench.report.boards import (
+    ALL_PARTS,
+    Place,
+    arrange,
+    options_of,
+    place_of,
+)
+from otdabench.report.changes import Change, beyond_noise
 from otdabench.report.document import NOTHING, Cell, Column, Document, Remarks, Row, Table
-from otdabench.report.draws import Draws, status_of, with_legend
-from otdabench.report.statistics import ROUNDING, Scores, fall_p, paired_p, unpaired_p
-from otdabench.report.timing import Machine
+from otdabench.report.draws import Draws, with_legend
+from otdabench.report.statistics import ROUNDING
+from otdabench.report.times import Machine
 from otdabench.report.wording import Options, counted, differing, listed, signed, significant
 from otdabench.results.loading import Results
 from otdabench.results.records import Entry
 
-# How often a whole gate may fail by chance. On the same seeds, unchanged code gives equal scores
-# and cannot fail, so that test can afford to be the keener one.
-_PAIRED_LEVEL = 0.05
-_UNPAIRED_LEVEL = 0.01
 _LEAST_SLOWDOWN_SECONDS = 0.01
 
 
@@ -31,44 +34,6 @@ class Series:
     method: str
     task: str
     draws: Draws
-
-    @property
-    def entry(self) -> Entry:
-        return next(iter(self.draws.cells.values())).entry
-
-
-@dataclass(frozen=True)
-class Change:
-    """A number that should not fall, before and after."""
-
-    before: Scores
-    after: Scores
-
-    @property
-    def paired(self) -> bool:
-        return self.before.keys() <= self.after.keys() or self.after.keys() <= self.before.keys()
-
-    @property
-    def sides(self) -> list[list[float]]:
-        seeds = sorted(self.before.keys() & self.after.keys())
-        return [
-            [scores[seed] for seed in (seeds if self.paired else scores)]
-            for scores in (self.before, self.after)
-        ]
-
-    @property
-    def fall(self) -> float:
-        before, after = self.sides
-        return math.fsum(before) / len(before) - math.fsum(after) / len(after)
-
-    @property
-    def p(self) -> float:
-        """A single draw has no noise to measure, so it is given no benefit of the doubt."""
-        p = (paired_p if self.paired else unpaired_p)(self.before, self.after)
-        if p is None:
-            return float(self.fall <= 0)
-        # A method that broke may also have become erratic, which must not excuse it.
-        return min(p, fall_p(self.fall, self.sides[0])) if self.paired else p
 
 
 @dataclass(frozen=True)
@@ -120,7 +85,7 @@ def gate(
 def _check_accuracy(checks: list[Check], tolerance: float) -> list[str]:
     """Add findings to `checks`, and return lines for the summary."""
     changes = {n: change for n, check in enumerate(checks) if (change := check.accuracy)}
-    real = _beyond_noise(changes)
+    real = beyond_noise(changes)
     for n, change in changes.items():
         if abs(change.fall) <= tolerance + ROUNDING:
             continue
@@ -143,7 +108,7 @@ def _check_accuracy(checks: list[Check], tolerance: float) -> list[str]:
 
 def _check_time(checks: list[Check], factor: float) -> list[str]:
     changes = {n: found for n, c in enumerate(checks) if (found := _speed(c.before.draws, c.after))}
-    for n in _beyond_noise(changes):
+    for n in beyond_noise(changes):
         before, after = (math.exp(-median(side)) for side in changes[n].sides)
         if after > max(before * factor, before + _LEAST_SLOWDOWN_SECONDS):
             checks[n].faults.append(f"{significant(after / before)}× slower")
@@ -158,16 +123,16 @@ def _series(results: Results) -> dict[Place, Series]:
     for board in arrange(results.cells):
         for (method, task), draws in board.series.items():
             series = Series(board.title, method.label, task.label, draws)
-            found.setdefault(place_of(series.entry.identity), series)
+            found.setdefault(place_of(series.draws.entry.identity), series)
     return found
 
 
 def _lost_cells(before: Series, after: Draws, added: list[Series]) -> Iterator[str]:
     """Cells that had a score and now have none, or that no longer converge."""
-    old = {seed: status_of(cell) for seed, cell in before.draws.cells.items()}
-    new = {seed: status_of(cell) for seed, cell in after.cells.items()}
+    old = {seed: cell.status for seed, cell in before.draws.cells.items()}
+    new = {seed: cell.status for seed, cell in after.cells.items()}
     if not new:
-        yield "missing" + _what_replaced(before.entry, added)
+        yield "missing" + _what_replaced(before.draws.entry, added)
         return
     # Fewer of the same seeds are lost cells. Other seeds are a rerun, and stand in for the old.
     if new.keys() < old.keys():
@@ -193,14 +158,12 @@ def _what_replaced(lost: Entry, added: list[Series]) -> str:
 
     def settings(entry: Entry) -> Options:
         cell = entry.identity
-        options = options_of(cell, (*DATA_PARTS, "backbone", *METHOD_PARTS))
+        options = options_of(cell, ALL_PARTS)
         return {**options, "evaluation": cell.evaluation, "device": cell.device}
 
-    for series in added:
-        if names(series.entry) == names(lost):
-            return (
-                f"; now run with another {listed(differing(map(settings, (lost, series.entry))))}"
-            )
+    for entry in (series.draws.entry for series in added):
+        if names(entry) == names(lost):
+            return f"; now run with another {listed(differing(map(settings, (lost, entry))))}"
     return ""
 
 
@@ -222,19 +185,6 @@ def _speed(before: Draws, after: Draws) -> Change | None:
         for draws in (before, after)
     )
     return Change(old, new) if old and new else None
-
-
-def _beyond_noise(changes: dict[int, Change]) -> set[int]:
-    """The falls that chance does not explain, allowing for how many results have changed."""
-    from scipy.stats import false_discovery_control
-
-    real = set()
-    for paired, level in ((True, _PAIRED_LEVEL), (False, _UNPAIRED_LEVEL)):
-        p = {n: c.p for n, c in changes.items() if c.paired == paired and abs(c.fall) > ROUNDING}
-        if p:
-            adjusted = false_discovery_control(list(p.values()))
-            real |= {n for n, value in zip(p, adjusted, strict=True) if value < level}
-    return real
 
 
 def _tables(title: str, checks: list[Check]) -> list[Table]:

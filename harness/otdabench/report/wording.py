@@ -7,6 +7,8 @@ from typing import TypeVar
 
 from pydantic import JsonValue
 
+from otdabench.results.records import Identity
+
 Key = TypeVar("Key")
 Options = Mapping[str, JsonValue]
 
@@ -21,6 +23,10 @@ def listed(names: Iterable[str], most: int = 3) -> str:
     if len(distinct) <= most + 1:
         return ", ".join(distinct)
     return f"{', '.join(distinct[:most])} and {len(distinct) - most} more"
+
+
+def task_name(cell: Identity) -> str:
+    return f"{cell.source} → {cell.target}"
 
 
 def significant(value: float) -> str:

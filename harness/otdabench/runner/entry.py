@@ -76,7 +76,7 @@ def carry_out(campaign: Campaign) -> Results:
     leaderboard = render(load_results([campaign.output]), "markdown")
     write_atomically(campaign.output / LEADERBOARD, leaderboard.encode())
     if campaign.request.draw:
-        from otdabench.report.scene import draw_scenes
+        from otdabench.report.figures.scenes import draw_scenes
 
         draw_scenes(results, campaign.output / "figures")
     return results

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from otdabench.report.boards import Board, Named, spec_key
 from otdabench.report.draws import Draws
-from otdabench.report.plotting import (
+from otdabench.report.figures.plotting import (
     ACCURACY,
     GREY,
     Drawing,

@@ -1,35 +1,18 @@
-"""Time and memory by stage. Times from different hardware never meet."""
+"""Time and memory by stage."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from statistics import fmean, median
+from collections.abc import Callable
 from typing import NamedTuple
 
 from otdabench.report.boards import Board, Named
 from otdabench.report.document import NOTHING, Cell, Column, Row, Table
 from otdabench.report.draws import INCOMPLETE, mark_of, with_legend
-from otdabench.report.wording import counted, significant
+from otdabench.report.times import Machine, Runs, timed_by_machine, typical
+from otdabench.report.wording import significant
 from otdabench.results.records import Record, Stage
 
 _SHARED_STAGES = ("train", "features")
 _STAGE_ORDER = ("generate", "solve", "fit", "classify")
 _MIB = 2**20
-
-Runs = Sequence[Sequence[Record]]
-"""For each task, its draws."""
-
-
-class Machine(NamedTuple):
-    hardware: str
-    threads: int
-    repeats: int
-
-    @classmethod
-    def of(cls, record: Record) -> "Machine":
-        return cls(record.provenance.hardware, record.provenance.threads, record.repeats)
-
-    def __str__(self) -> str:
-        return f"{self.hardware}, {counted(self.threads, 'thread')}"
 
 
 class Unit(NamedTuple):
@@ -39,23 +22,6 @@ class Unit(NamedTuple):
 
     def write(self, seconds: float) -> str:
         return f"{seconds * self.per_second:,.{self.decimals}f}"
-
-
-def timed_by_machine(board: Board) -> dict[Machine, dict[tuple[Named, Named], list[Record]]]:
-    """The records that have a time, by method and task."""
-    timed: dict[Machine, dict[tuple[Named, Named], list[Record]]] = defaultdict(dict)
-    for place, draws in board.series.items():
-        for record in draws.records.values():
-            if record.seconds is not None:
-                timed[Machine.of(record)].setdefault(place, []).append(record)
-    return dict(sorted(timed.items()))
-
-
-def typical(runs: Runs, read: Callable[[Record], float | None]) -> float | None:
-    """The mean over tasks of the median over draws."""
-    found = ([value for value in map(read, draws) if value is not None] for draws in runs)
-    medians = [median(values) for values in found if values]
-    return fmean(medians) if medians else None
 
 
 def timing_tables(board: Board) -> list[Table]:

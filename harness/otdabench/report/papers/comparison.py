@@ -1,11 +1,11 @@
 """Results against the papers: their numbers, and their claims."""
 
 from otdabench.report.boards import arrange
-from otdabench.report.claims import claim_blocks
 from otdabench.report.document import Document
-from otdabench.report.formats import title_of
-from otdabench.report.remarks import caveats, provenance
-from otdabench.report.versus_published import find_matches, published_blocks
+from otdabench.report.papers.claims import claim_blocks
+from otdabench.report.papers.matching import find_matches
+from otdabench.report.papers.numbers import published_blocks
+from otdabench.report.tables.remarks import caveats, provenance
 from otdabench.results.loading import Results
 
 
@@ -17,4 +17,4 @@ def against_papers(results: Results) -> Document:
         *caveats(results),
         *provenance(results),
     ]
-    return Document(f"{title_of(results)} against the papers", blocks)
+    return Document(f"{results.title} against the papers", blocks)

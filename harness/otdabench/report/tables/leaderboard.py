@@ -15,7 +15,7 @@ def leaderboard(board: Board) -> Table:
     ranked = [
         m for m in board.methods if scored and all(board.draws(m, t).complete for t in scored)
     ]
-    family, headings = task_headings(board.tasks)
+    family, headings = _task_headings(board.tasks)
     columns: list[tuple[str, dict[Named, Cell]]] = [("Labels", _budgets(board))]
     seeds = {m: max(len(board.draws(m, t).cells) for t in board.tasks) for m in board.methods}
     if len(set(seeds.values())) > 1:
@@ -44,7 +44,7 @@ def leaderboard(board: Board) -> Table:
     )
 
 
-def task_headings(tasks: Sequence[Named]) -> tuple[str, dict[Named, str]]:
+def _task_headings(tasks: Sequence[Named]) -> tuple[str, dict[Named, str]]:
     """The family that every domain is of, such as `office31`, and the tasks' labels without it."""
     cells = [task.entry.identity for task in tasks]
     families = {name.rpartition("/")[0] for cell in cells for name in (cell.source, cell.target)}
@@ -66,7 +66,7 @@ def _task_column(board: Board, task: Named) -> dict[Named, Cell]:
 
 def _averages(board: Board, ranked: list[Named], tasks: list[Named]) -> dict[Named, Cell]:
     series = {method: [board.draws(method, task) for task in tasks] for method in ranked}
-    averages = [average_by_seed(each) for each in series.values()]
+    averages = [_average_by_seed(each) for each in series.values()]
     return {
         method: mean_cell(scores, mark_of(r for d in each for r in d.records.values()), bold)
         for (method, each), scores, bold in zip(
@@ -75,7 +75,7 @@ def _averages(board: Board, ranked: list[Named], tasks: list[Named]) -> dict[Nam
     }
 
 
-def average_by_seed(series: Sequence[Draws]) -> Scores:
+def _average_by_seed(series: Sequence[Draws]) -> Scores:
     """Each seed's mean over the tasks. Tasks run on different seeds give one number, under -1."""
     seeds = series[0].scores.keys()
     if any(draws.scores.keys() != seeds for draws in series):

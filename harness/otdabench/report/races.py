@@ -1,4 +1,4 @@
-"""Solvers timed against their rivals from another library."""
+"""Solvers, each paired with its rival from another library on the same problem."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from statistics import median
 
 from otdabench.report.boards import Board, Named, generator_labels, spec_key
-from otdabench.report.document import NOTHING, Cell, Column, Row, Table
-from otdabench.report.draws import Draws, mark_of
-from otdabench.report.papers import literature
-from otdabench.report.timing import Machine
-from otdabench.report.wording import differing, listed, option_text, significant, told_apart
+from otdabench.report.draws import Draws
+from otdabench.report.literature import literature
+from otdabench.report.times import Machine
+from otdabench.report.wording import differing, option_text, told_apart
 from otdabench.results.records import Record, Spec
 
 SIZES = ("rows", "anchors", "dimensions")
@@ -80,54 +79,6 @@ def solver_labels(races: list[Race]) -> dict[Hashable, str]:
     return told_apart({spec_key(spec): (spec.use, spec.options) for spec in specs})
 
 
-def speedup_tables(boards: list[Board]) -> list[Table]:
-    return [_table(where, races) for where, races in find_races(boards).items()]
-
-
-def _table(where: str, races: list[Race]) -> Table:
-    labels = solver_labels(races)
-    pairs = {(spec_key(race.solver), spec_key(race.rival)): race for race in races}
-    problems: dict[Hashable, dict[Hashable, Race]] = defaultdict(dict)
-    for race in races:
-        problems[race.problem, race.size][spec_key(race.solver), spec_key(race.rival)] = race
-    rows = []
-    for by_pair in problems.values():
-        first = next(iter(by_pair.values()))
-        cells = [
-            Cell(first.problem[1]),
-            *(Cell(f"{size:,}", size) for size in first.size),
-            *(_ratio(by_pair[pair]) if pair in by_pair else NOTHING for pair in pairs),
-        ]
-        rows.append(Row(cells, first.problem[0]))
-    headings = list(dict.fromkeys(row.group for row in rows))
-    rows.sort(key=lambda row: headings.index(row.group))
-    columns = [
-        Column("Task", numeric=False),
-        *(Column(name.capitalize()) for name in SIZES),
-        *(Column(labels[solver]) for solver, _ in pairs),
-    ]
-    notes = [
-        "The rival's time over the solver's, from features to mapped rows; medians over the draws.",
-        f"Rivals: {listed((labels[rival] for _, rival in pairs), most=len(pairs))}.",
-    ]
-    for (solver, _), race in pairs.items():
-        if unequal := _unequal_options(race.solver, race.rival):
-            notes.append(f"{labels[solver]} and its rival differ: {'; '.join(unequal)}.")
-    table = Table(f"Speed-up: {where}", columns, rows, notes)
-    if table.marks():
-        notes.append("† The rival did not converge in that time.")
-    return table
-
-
-def _ratio(race: Race) -> Cell:
-    if mark_of(race.ours):
-        return Cell("unconverged")  # Being first counts for nothing without the answer.
-    if not race.theirs:
-        return Cell(f"rival {race.absence}") if race.absence != NOTHING.text else NOTHING
-    ratio = solve_time(race.theirs) / solve_time(race.ours)
-    return Cell(f"{significant(ratio)}×", ratio, mark=mark_of(race.theirs))
-
-
 def _pairs(board: Board) -> list[tuple[Named, Named]]:
     """Each solver that has a rival on the same generator, with the rival set up most like it."""
     rivals: dict[Hashable, list[Named]] = defaultdict(list)
@@ -139,7 +90,7 @@ def _pairs(board: Board) -> list[tuple[Named, Named]]:
     for method in transports:
         solver = _solver(method)
         if found := rivals.get((solver.use, spec_key(method.entry.identity.generator))):
-            unlike = [len(_unequal_options(solver, _solver(rival))) for rival in found]
+            unlike = [len(unequal_options(solver, _solver(rival))) for rival in found]
             pairs.append((method, found[unlike.index(min(unlike))]))
     return pairs
 
@@ -149,7 +100,7 @@ def _solver(method: Named) -> Spec:
     return method.entry.identity.solver
 
 
-def _unequal_options(solver: Spec, rival: Spec) -> list[str]:
+def unequal_options(solver: Spec, rival: Spec) -> list[str]:
     return [
         f"{name} {option_text(solver.options[name])} against {option_text(rival.options[name])}"
         for name in differing([solver.options, rival.options])

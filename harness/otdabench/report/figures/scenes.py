@@ -11,8 +11,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from otdabench.report.boards import arrange
-from otdabench.report.plotting import GREY, Drawing, Legend, panels, save_all
+from otdabench.report.boards import Board, arrange
+from otdabench.report.figures.plotting import GREY, Drawing, Legend, panels, save_all
 from otdabench.results.loading import Results
 
 _MOST_CLASSES_NAMED = 12
@@ -27,14 +27,15 @@ Array = NDArray[Any]
 
 def draw_scenes(results: Results, folder: Path) -> list[Path]:
     """Write a figure for each cell whose run stored a scene."""
-    return save_all(_drawings(results), folder)
+    return save_all(scenes(arrange(results.cells)), folder)
 
 
-def _drawings(results: Results) -> Iterator[Drawing]:
-    for board in arrange(results.cells):
+def scenes(boards: list[Board]) -> Iterator[Drawing]:
+    for board in boards:
         for (method, task), draws in board.series.items():
             for seed, record in draws.records.items():
-                scene = draws.cells[seed].store.scene(record.identity.key)
+                cell = draws.cells[seed]
+                scene = cell.store.scene(cell.entry.key)
                 if scene is not None:
                     name = f"{task.label}, {method.label}, seed {seed}"
                     title = f"{name} ({board.title}): {record.accuracy:.1f}% right"

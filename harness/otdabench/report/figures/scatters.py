@@ -1,16 +1,14 @@
-"""Figures of accuracy and of time. Like averages, they leave out whatever lacks a score."""
+"""Accuracy as points: against time, and against the published number."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 from statistics import fmean
 
 from matplotlib.lines import Line2D
 
-from otdabench.report.boards import Board, arrange
-from otdabench.report.curves import against_options, against_shots
+from otdabench.report.boards import Board
 from otdabench.report.draws import UNCONVERGED, mark_of
-from otdabench.report.plotting import (
+from otdabench.report.figures.plotting import (
     ACCURACY,
     GREY,
     Drawing,
@@ -21,33 +19,14 @@ from otdabench.report.plotting import (
     panels,
     plain_ticks,
     ring,
-    save_all,
     text,
 )
-from otdabench.report.scaling import scaling_plots
+from otdabench.report.papers.matching import MARGIN, Match
 from otdabench.report.statistics import deviation
-from otdabench.report.timing import timed_by_machine, typical
-from otdabench.report.versus_published import MARGIN, Match, find_matches
-from otdabench.results.loading import Results
+from otdabench.report.times import timed_by_machine, typical
 
 
-def draw_figures(results: Results, folder: Path) -> list[Path]:
-    """Write each figure that the results allow."""
-    return save_all(drawings(results), folder)
-
-
-def drawings(results: Results) -> Iterator[Drawing]:
-    boards = arrange(results.cells)
-    for board in boards:
-        if board.scored_tasks():
-            yield from against_options(board)
-            yield from _against_time(board)
-    yield from against_shots(boards)
-    yield from _against_published(find_matches(boards, results.published))
-    yield from scaling_plots(boards)
-
-
-def _against_time(board: Board) -> Iterator[Drawing]:
+def against_time(board: Board) -> Iterator[Drawing]:
     tasks = board.scored_tasks()
     styles = looks([method.entry.group for method in board.methods])
     for machine, timed in timed_by_machine(board).items():
@@ -79,7 +58,7 @@ def _against_time(board: Board) -> Iterator[Drawing]:
         yield Drawing(f"time {board.title}", figure, legend | extras)
 
 
-def _against_published(matches: list[Match]) -> Iterator[Drawing]:
+def against_published(matches: list[Match]) -> Iterator[Drawing]:
     by_table: dict[str, list[Match]] = defaultdict(list)
     for match in matches:
         if match.draws.complete:

@@ -7,7 +7,7 @@ from otdabench.report.document import Document, Table, one_line
 
 def to_html(document: Document) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("otdabench.report"),
+        loader=jinja2.PackageLoader("otdabench.report.markup"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from otdabench.report.document import Remarks, one_line
-from otdabench.report.draws import status_of
-from otdabench.report.wording import counted, listed
+from otdabench.report.wording import counted, listed, task_name
 from otdabench.results.loading import Result, Results
 
 _MOST_LINES = 12
@@ -27,7 +26,7 @@ def caveats(results: Results) -> list[Remarks]:
     data = sorted({note for record in records for note in record.data_notes})
     lines = [f"Data: {note}" for note in data]
     for status, heading in _TROUBLE.items():
-        cells = [cell for cell in results.cells if status_of(cell) == status]
+        cells = [cell for cell in results.cells if cell.status == status]
         lines += _summarise(heading, cells, _reasons)
     lines += _summarise("Warning", results.cells, lambda c: c.record.warnings if c.record else [])
     return [Remarks("Notes", lines)] if lines else []
@@ -68,7 +67,7 @@ def _summarise(
     lines = []
     for message, found in list(kinds.values())[:_MOST_LINES]:
         methods = listed(cell.entry.method for cell in found)
-        tasks = listed(f"{c.entry.identity.source} → {c.entry.identity.target}" for c in found)
+        tasks = listed(task_name(cell.entry.identity) for cell in found)
         text = one_line(message)
         if len(text) > _LONGEST_MESSAGE:
             text = text[:_LONGEST_MESSAGE] + "…"

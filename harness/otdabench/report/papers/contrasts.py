@@ -1,20 +1,14 @@
-"""The papers' claims, tested on paired draws. No method is picked by its score on test rows."""
+"""The cells that each claim compares. No method is picked by its score on test rows."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 
-import numpy as np
-
 from otdabench.report.boards import Board, Named, generator_labels, spec_key
-from otdabench.report.document import NOTHING, Block, Cell, Column, Remarks, Row, Table
-from otdabench.report.draws import INCOMPLETE, mark_of, with_legend
-from otdabench.report.papers import literature
-from otdabench.report.resampling import Resampled, interval, resample_rows
-from otdabench.report.statistics import LEVEL, ROUNDING
+from otdabench.report.literature import literature
 from otdabench.report.sweeps import Sweep, find_sweeps
-from otdabench.report.wording import counted, signed
+from otdabench.report.wording import counted
 from otdabench.results.loading import Result
 
 BEATS_CLASSIC = "The fiction beats classic OT"
@@ -33,26 +27,12 @@ class Contrast:
     tasks: list[dict[int, Sides]]
     """For each task, by seed."""
 
-
-def claim_blocks(boards: list[Board]) -> list[Block]:
-    tables: list[Block] = []
-    tested = set()
-    for board in boards:
-        if contrasts := [each for each in _contrasts(board) if any(each.tasks)]:
-            tables.append(_table(board, contrasts))
-            tested |= {contrast.claim for contrast in contrasts}
-    roles = literature().roles
-    needs = {
-        BEATS_CLASSIC: f"one solver on both a fiction and the generator {roles.classic_generator}",
-        BEATS_NO_ADAPTATION: f"a fiction and {roles.no_adaptation}",
-        FALLS_PAST_BOUND: "a grid of ε with points on both sides of the bound",
-        BEATS_CONTROLS: f"a fiction and one of {', '.join(roles.controls)}",
-    }
-    untested = [f"{claim}: needs {need}." for claim, need in needs.items() if claim not in tested]
-    return [*tables, *([Remarks("Claims not tested", untested)] if untested else [])]
+    @property
+    def cells(self) -> list[Result]:
+        return [cell for task in self.tasks for a, b in task.values() for cell in (*a, *b)]
 
 
-def _contrasts(board: Board) -> Iterator[Contrast]:
+def find_contrasts(board: Board) -> Iterator[Contrast]:
     roles, labels = literature().roles, generator_labels(board)
     fictions: dict[str, list[Named]] = defaultdict(list)
     classics: dict[str, list[Named]] = defaultdict(list)
@@ -135,64 +115,4 @@ def _across_bounds(board: Board, sweep: Sweep) -> list[Contrast]:
     return [
         Contrast(FALLS_PAST_BOUND, f"{sweep.label}, {name}", tasks)
         for name, tasks in readings.items()
-    ]
-
-
-def _table(board: Board, contrasts: list[Contrast]) -> Table:
-    cells = {cell.entry.key: cell for each in contrasts for cell in _cells(each)}
-    accuracies = resample_rows(
-        cell for cell in cells.values() if cell.record and cell.record.accuracy is not None
-    )
-    columns = [
-        Column("Comparison", numeric=False),
-        *map(Column, ("Difference", f"{1 - LEVEL:.0%} interval", "Tasks", "For", "Against")),
-        Column("Verdict", numeric=False),
-    ]
-    notes = [
-        "Points of accuracy on paired draws, averaged over solvers and tasks.",
-        "Intervals resample test rows and draws. For, against: tasks whose own interval decides.",
-    ]
-    if any(contrast.claim == FALLS_PAST_BOUND for contrast in contrasts):
-        notes.append("For ε: the largest value within the bound, less the mean of those beyond it.")
-        notes.append("The paper compares ε, a limit on each coordinate, with a Euclidean bound.")
-    rows = [Row([Cell(c.label), *_judged(c, accuracies)], c.claim) for c in contrasts]
-    return with_legend(Table(f"Claims: {board.title}", columns, rows, notes))
-
-
-def _cells(contrast: Contrast) -> list[Result]:
-    return [cell for task in contrast.tasks for a, b in task.values() for cell in (*a, *b)]
-
-
-def _judged(contrast: Contrast, accuracies: dict[str, Resampled]) -> list[Cell]:
-    def mean(side: list[Result]) -> Resampled:
-        return np.asarray(np.mean([accuracies[cell.entry.key] for cell in side], axis=0))
-
-    cells = _cells(contrast)
-    tasks = [
-        {
-            seed: mean(first) - mean(second)
-            for seed, (first, second) in draws.items()
-            if all(cell.entry.key in accuracies for cell in (*first, *second))
-        }
-        for draws in contrast.tasks
-    ]
-    tasks = [draws for draws in tasks if len(draws) > 1]
-    if not tasks:
-        return [*[NOTHING] * 5, Cell("not tested: needs two draws with their predictions")]
-    whole = sum(map(len, tasks)) == sum(map(len, contrast.tasks))
-    mark = mark_of(cell.record for cell in cells if cell.record) + ("" if whole else INCOMPLETE)
-    overall, each = interval(tasks), [interval([draws]) for draws in tasks]
-    counts = [
-        len(tasks),
-        sum(found.low > ROUNDING for found in each),
-        sum(found.high < -ROUNDING for found in each),
-    ]
-    verdict = "undecided"
-    if overall.low > ROUNDING or overall.high < -ROUNDING:
-        verdict = "holds" if overall.estimate > 0 else "contradicted"
-    return [
-        Cell(signed(overall.estimate), overall.estimate, mark=mark),
-        Cell(f"{signed(overall.low)} to {signed(overall.high)}", overall.low),
-        *(Cell(str(count), count) for count in counts),
-        Cell(verdict),
     ]

@@ -34,13 +34,11 @@ def resample_rows(cells: Iterable[Result]) -> dict[str, Resampled]:
     """
     correct: dict[tuple[str, bytes], dict[str, NDArray[np.bool_]]] = defaultdict(dict)
     for cell in cells:
-        identity = cell.entry.identity
-        predictions = cell.store.predictions(identity.key)
+        predictions = cell.store.predictions(cell.entry.key)
         if predictions is not None:
             predicted, true = predictions
-            correct[identity.target, true.astype(np.int64).tobytes()][identity.key] = (
-                predicted == true
-            )
+            rows = cell.entry.identity.target, true.astype(np.int64).tobytes()
+            correct[rows][cell.entry.key] = predicted == true
     accuracies: dict[str, Resampled] = {}
     for rows, by_key in correct.items():
         hits = np.array(list(by_key.values()), dtype=np.float32)

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterator
 
 from otdabench.report.boards import Board, spec_key
 from otdabench.report.draws import mark_of
-from otdabench.report.plotting import Drawing, Legend, looks, panels, plain_ticks, ring
-from otdabench.report.speedups import SIZES, Race, find_races, solve_time, solver_labels
+from otdabench.report.figures.plotting import Drawing, Legend, looks, panels, plain_ticks, ring
+from otdabench.report.races import SIZES, Race, find_races, solve_time, solver_labels
 
 # Sizes this close are one size: labelled rows add to `rows`, and classes round `anchors`.
 _SAME_SIZE = 1.15

@@ -1,0 +1,1 @@
+"""Figures. `drawing.py` lists them, and only these modules import matplotlib."""

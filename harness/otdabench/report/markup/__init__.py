@@ -1,0 +1,1 @@
+"""A document in each markup language."""

@@ -1,0 +1,1 @@
+"""Results against the papers' numbers and claims. Start at `comparison.py`."""
