@@ -10,8 +10,6 @@ if TYPE_CHECKING:
     from otdabench.api.backbone import Backbone as Backbone
     from otdabench.api.baseline import Baseline as Baseline
     from otdabench.api.baseline import Classifier as Classifier
-    from otdabench.api.coupling import Coupling as Coupling
-    from otdabench.api.coupling import couple as couple
     from otdabench.api.dataset import Dataset as Dataset
     from otdabench.api.dataset import Domain as Domain
     from otdabench.api.dataset import Split as Split
@@ -31,6 +29,8 @@ if TYPE_CHECKING:
     from otdabench.api.rows import Rows as Rows
     from otdabench.api.solver import Solver as Solver
     from otdabench.api.solver import Transport as Transport
+    from otdabench.coupling.solving import Coupling as Coupling
+    from otdabench.coupling.solving import couple as couple
     from otdabench.errors import ContractError as ContractError
     from otdabench.errors import InputError as InputError
     from otdabench.errors import Skip as Skip
@@ -43,7 +43,6 @@ else:
     _NAMES_BY_MODULE = {
         "api.backbone": ["Backbone"],
         "api.baseline": ["Baseline", "Classifier"],
-        "api.coupling": ["Coupling", "couple"],
         "api.dataset": ["Dataset", "Domain", "Split"],
         "api.episode": ["Episode"],
         "api.generator": ["Anchors", "Generator"],
@@ -54,6 +53,7 @@ else:
         "api.problem": ["Problem"],
         "api.rows": ["LabelledRows", "Rows"],
         "api.solver": ["Solver", "Transport"],
+        "coupling.solving": ["Coupling", "couple"],
         "errors": ["ContractError", "InputError", "Skip", "Unconverged", "unknown"],
         "hookspecs": ["hookimpl"],
         "progress": ["track"],

@@ -12,9 +12,9 @@ from tabulate import tabulate
 from otdabench.api.plugin import Plugin
 from otdabench.errors import InputError
 from otdabench.registry import KINDS, SUITE, Registered, Registry
-from otdabench.suite.cells import spec_of
-from otdabench.suite.choices import in_words
+from otdabench.suite.choice import spec_of
 from otdabench.suite.document import read_document
+from otdabench.suite.labels import in_words
 
 _TYPE_WORDS = {bool: "true or false", int: "integer", float: "number", str: "text", Path: "path"}
 _BOUND_SIGNS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}

@@ -4,32 +4,28 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from pathlib import Path
 
 import pytest
 import torch
 
 import otdabench as ob
+from otdabench.runner.machine import memory
 from tests.benchmarks.cases import plugin
 from tests.solvers.problems import Case
 
-
-def peak_bytes():
-    """Linux's figure, unlike `getrusage`, starts afresh in a new process and can be reset."""
-    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    return int(status["VmHWM"].split()[0]) * 1024
+CPU = torch.device("cpu")
 
 
 def measure(solver, case, warm_up, runs):
     warm_up.couple(solver)
     case = Case(case.rows.clone(), case.anchors, case.labels, case.known)
-    Path("/proc/self/clear_refs").write_text("5")
-    before, times = peak_bytes(), []
+    before, times = memory.restart_peak(CPU), []
     for _ in range(runs):
         started = time.perf_counter()
         error = case.couple(solver).marginal_error
         times.append(time.perf_counter() - started)
-    return min(times), peak_bytes() - before, peak_bytes(), error
+    peak = memory.peak(CPU)
+    return min(times), peak - before, peak, error
 
 
 def in_own_process(*arguments):

@@ -69,6 +69,17 @@ def test_a_failed_cell_exits_1_and_a_plugins_prints_stay_out_of_the_table(lab, c
     assert "chatter" not in table
 
 
+def test_a_run_that_scores_nothing_exits_1_unless_it_is_a_shard(lab, call):
+    arguments = ["run", lab.suite(shots=0), "--jobs", 0, "--method", "fsgd"]
+    code, table, errors = call(*arguments)
+    assert code == 1
+    assert "fsgd needs labelled target rows" in table
+    assert "every cell was skipped" in errors
+    assert call(*arguments)[0] == 1
+    assert call(*arguments, "--shard", "1/2")[0] == 0
+    assert call(*arguments, "--add-generator", "source", "--method", "source")[0] == 0
+
+
 def test_a_dry_run_counts_cells_names_missing_data_and_writes_nothing(lab, call):
     lab.run()
     before = (lab.folder / "out/manifest.json").read_bytes()

@@ -10,7 +10,7 @@ from torch import nn
 
 import otdabench as ob
 from otdabench.toolkit.conformance import assert_conforms, check
-from otdabench.toolkit.conformance_devices import PretendAccelerator
+from otdabench.toolkit.conformance.devices import PretendAccelerator
 
 CALLS = itertools.count(1)
 

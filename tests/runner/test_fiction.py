@@ -8,7 +8,8 @@ from torch import nn
 
 import otdabench as ob
 from otdabench.api.checks import checked_anchors
-from otdabench.runner.fiction import is_monotone, measure_fiction
+from otdabench.runner.protocol.fiction import measure_fiction
+from otdabench.toolkit.monotonicity import is_monotone
 
 
 @given(st.integers(0, 999), st.floats(0, 1))

@@ -251,6 +251,26 @@ def test_a_cell_that_goes_wrong_is_recorded_and_the_rest_go_on(lab, act, deed, s
     assert [cell.record.status for cell in lab.results()].count("ok") == 4
 
 
+def test_what_a_plugin_among_the_options_requires_is_checked_for_and_recorded(lab):
+    class Needy(ob.Solver):
+        name = "needy"
+        requires = ("no-such-distribution",)
+
+        def solve(self, problem):
+            return ob.Transport(problem.row_mass[:, None] * problem.anchor_mass)
+
+    class Content(Needy):
+        name = "content"
+        requires = ("pytest",)
+
+    baseline = {"use": "source-transport", "solver": {"use": ["needy", "content"], "mask": "none"}}
+    lab.run({"methods": [{"baseline": baseline}], "seeds": 1}, plugins=[Needy, Content])
+    needy, content = (cell.record for cell in lab.results())
+    assert needy.status == "skipped"
+    assert needy.reason.endswith("pip install no-such-distribution")
+    assert (content.status, content.provenance.versions["pytest"]) == ("ok", pytest.__version__)
+
+
 def test_warnings_are_kept_and_one_kind_marks_the_cell(lab, act):
     cells = act(lambda episode: warnings.warn("gave up", ob.Unconverged, stacklevel=1))
     assert set(cells.status) == {"unconverged"}

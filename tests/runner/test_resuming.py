@@ -11,8 +11,8 @@ from torch import nn
 import otdabench as ob
 from otdabench.registry import Registry
 from otdabench.results.records import Stage
-from otdabench.runner.cache import Cache
-from otdabench.runner.models import load_model, save_model
+from otdabench.runner.cache.folder import Cache
+from otdabench.runner.cache.models import load_model, save_model
 from tests.lab import SUITE, blobs
 
 PLUGIN = """
@@ -284,7 +284,9 @@ def test_running_other_cells_in_an_old_folder_does_not_revive_its_stale_ones(lab
 
 def test_a_failure_in_one_folder_does_not_hide_a_score_in_another(lab, monkeypatch):
     lab.run(output="good")
-    monkeypatch.setattr("otdabench.runner.machine.is_available", lambda device: device == "cuda")
+    monkeypatch.setattr(
+        "otdabench.runner.machine.devices.is_available", lambda device: device == "cuda"
+    )
     assert set(lab.run({"devices": ["cpu", "cuda"]}, shard="1/2").status) == {"skipped"}
     on_cpu = [cell for cell in lab.results("good", "out") if cell.entry.identity.device == "cpu"]
     assert {cell.record.status for cell in on_cpu} == {"ok"}
@@ -292,7 +294,7 @@ def test_a_failure_in_one_folder_does_not_hide_a_score_in_another(lab, monkeypat
 
 def test_machines_of_two_precisions_share_a_folder_but_not_their_results(lab, monkeypatch):
     lab.run(shard="1/2")
-    monkeypatch.setattr("otdabench.runner.machine.has_bfloat16", lambda device: True)
+    monkeypatch.setattr("otdabench.runner.machine.devices.has_bfloat16", lambda device: True)
     lab.run(shard="2/2")
     assert all(cell.record for cell in lab.results())
     assert len(lab.rerun()) == 2

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import otdabench as ob
-from otdabench.runner.domains import prepare_domain
-from otdabench.runner.sampling import draw, leading_rows
+from otdabench.runner.protocol.domains import prepare_domain
+from otdabench.runner.protocol.sampling import draw, leading_rows
 
 class_sizes = st.lists(st.integers(1, 30), min_size=2, max_size=5)
 evaluations = st.sampled_from(["transductive", "inductive", "labelled-only", "validation"])

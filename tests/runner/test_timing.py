@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from otdabench.results.records import Stage
-from otdabench.runner import timing
+from otdabench.runner.machine import timing
 
 CPU = torch.device("cpu")
 

@@ -9,6 +9,7 @@ from otdabench.api.inputs import RowShape
 from otdabench.api.model import SourceModel
 from otdabench.api.plugin import Plugin
 from otdabench.api.rows import LabelledRows
+from otdabench.errors import ContractError
 
 
 class Backbone(Plugin):
@@ -34,5 +35,9 @@ class Backbone(Plugin):
     def create(self, shape: RowShape, classes: int) -> SourceModel:
         """`build`, for a model that can later be copied fresh."""
         model = self.build(shape, classes)
+        if not isinstance(model, SourceModel):
+            raise ContractError(
+                f"`build` returned {type(model).__name__}: return `ob.SourceModel(encoder, head)`"
+            )
         model.rebuild = partial(self.create, shape, classes)
         return model

@@ -1,10 +1,31 @@
-"""Checks on the anchors and labels that plugins return."""
+"""Checks on what datasets, generators and baselines return, for runs and the conformance kit."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from otdabench.api.baseline import Classifier
+from otdabench.api.dataset import Domain, Split, name_key
 from otdabench.api.generator import Anchors
+from otdabench.api.inputs import Inputs
 from otdabench.errors import ContractError
+
+
+def checked_domain(domain: object) -> Domain:
+    if not isinstance(domain, Domain):
+        raise ContractError(
+            f"`load` returned {type(domain).__name__}: return `ob.Domain(classes, train)`"
+        )
+    classes = [str(name) for name in domain.classes]
+    if len(set(map(name_key, classes))) < len(classes):
+        raise ContractError(f"two classes have one name, letter case aside, in {classes}")
+    _check_split(domain.train, len(classes))
+    if domain.test is not None:
+        _check_split(domain.test, len(classes))
+        train, test = domain.train.inputs.shape, domain.test.inputs.shape
+        if train != test:
+            raise ContractError(f"train rows have shape {train}, but test rows {test}")
+    return domain
 
 
 def checked_anchors(
@@ -25,7 +46,7 @@ def checked_anchors(
             )
         return tensor
 
-    labels = checked_labels("the anchors' labels", anchors.labels, classes).to(device)
+    labels = _checked_labels("the anchors' labels", anchors.labels, classes).to(device)
     if not (count := len(labels)):
         raise ContractError("there are no anchors; raise otdabench.Skip where none can be made")
     mass = None if anchors.mass is None else floats("masses", anchors.mass, count)
@@ -41,7 +62,39 @@ def checked_anchors(
     )
 
 
-def checked_labels(what: str, labels: Tensor, classes: int) -> Tensor:
+def checked_classifier(classifier: Classifier) -> Classifier:
+    if not callable(classifier):
+        raise ContractError("`fit` gives no function: return one from rows to class numbers")
+    return classifier
+
+
+def checked_predictions(predictions: Tensor, rows: int, classes: int) -> Tensor:
+    predictions = _checked_labels("predictions", predictions, classes)
+    if len(predictions) != rows:
+        raise ContractError(
+            f"it gives {len(predictions):,} predictions for {rows:,} rows: classify the rows that "
+            "the function is called with, which need not be `episode.unlabelled`"
+        )
+    return predictions
+
+
+def _check_split(split: Split, classes: int) -> None:
+    labels, inputs = np.asarray(split.labels), split.inputs
+    if not isinstance(inputs, Inputs):
+        raise ContractError("the rows are bare: wrap them in `ob.Arrays` or `ob.Pictures`")
+    if labels.shape != (len(inputs),) or not len(inputs):
+        raise ContractError(
+            f"{len(inputs):,} rows have labels of shape {labels.shape}: give each split rows, and "
+            "a flat array of one label a row"
+        )
+    if labels.dtype.kind not in "iu" or labels.min() < 0 or labels.max() >= classes:
+        raise ContractError(
+            f"labels must be integers from 0 to {classes - 1}: number them by "
+            "`np.unique(labels, return_inverse=True)`, or subtract 1"
+        )
+
+
+def _checked_labels(what: str, labels: Tensor, classes: int) -> Tensor:
     labels = torch.as_tensor(labels)
     if labels.ndim != 1 or labels.is_floating_point() or ((labels < 0) | (labels >= classes)).any():
         raise ContractError(

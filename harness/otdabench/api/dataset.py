@@ -1,5 +1,6 @@
 """Datasets: one domain's rows, labels and class names."""
 
+import unicodedata
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -72,3 +73,8 @@ class Dataset(Plugin):
     def fetch(self, data_dir: Path, archives: Sequence[Path] = ()) -> None:
         """Put the data in `data_dir`, whole or not at all, from `archives` or by download."""
         raise InputError(f"dataset {self.name!r} has nothing to download or import")
+
+
+def name_key(name: str) -> str:
+    """What two domains' classes and columns are matched by."""
+    return unicodedata.normalize("NFC", name).strip().casefold()

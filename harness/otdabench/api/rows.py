@@ -10,19 +10,22 @@ from torch import Tensor
 
 from otdabench.api.inputs import Index, Inputs, positions
 
+Numbers = NDArray[np.int64]
+"""One whole number for each row: its position, class or digest."""
+
 
 @dataclass(frozen=True)
 class Pool:
     """Where rows come from: two look-ups by row number, which know nothing of labels."""
 
-    inputs: Callable[[NDArray[np.int64]], Inputs]
-    features: Callable[[NDArray[np.int64]], Tensor]
+    inputs: Callable[[Numbers], Inputs]
+    features: Callable[[Numbers], Tensor]
 
 
 class Rows:
     """Rows without labels."""
 
-    def __init__(self, pool: Pool, numbers: NDArray[np.int64]) -> None:
+    def __init__(self, pool: Pool, numbers: Numbers) -> None:
         self._pool = pool
         self._numbers = numbers
 
@@ -47,7 +50,7 @@ class Rows:
 class LabelledRows(Rows):
     """Rows with `labels`: class numbers from 0, on the run's device."""
 
-    def __init__(self, pool: Pool, numbers: NDArray[np.int64], labels: Tensor) -> None:
+    def __init__(self, pool: Pool, numbers: Numbers, labels: Tensor) -> None:
         super().__init__(pool, numbers)
         self.labels = labels
 

@@ -13,7 +13,7 @@ def cache(
     """Show what the cache of source models and features holds."""
     from rich.filesize import decimal
 
-    from otdabench.runner.cache import SECTIONS, Cache
+    from otdabench.runner.cache.folder import SECTIONS, Cache
 
     held = Cache(cache_dir())
     if clear:

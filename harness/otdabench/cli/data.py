@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from otdabench.cli.options import DataDir
 from otdabench.errors import InputError
 
 app = typer.Typer(help="Download or import datasets.", no_args_is_help=True)
@@ -17,9 +18,7 @@ def fetch(
         list[Path] | None,
         typer.Option("--from", metavar="FILE", help="A file that you downloaded. May be repeated."),
     ] = None,
-    data_dir: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where datasets are kept.")
-    ] = None,
+    data_dir: DataDir = None,
 ) -> None:
     """Download a dataset from its publisher, or import the publisher's files."""
     from otdabench import files

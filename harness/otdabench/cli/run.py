@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from otdabench.cli.options import PluginFiles
+from otdabench.cli.options import DataDir, PluginFiles
 from otdabench.errors import InputError
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
@@ -21,7 +21,7 @@ def run(
     output: Annotated[
         Path | None, Option(metavar="DIR", help="Where results go. Default: results/NAME.")
     ] = None,
-    data_dir: Annotated[Path | None, Option(metavar="DIR", help="Where datasets live.")] = None,
+    data_dir: DataDir = None,
     device: Annotated[
         str | None, Option(metavar="D", help="auto, cpu, cuda, cuda:N or mps.")
     ] = None,
@@ -60,9 +60,9 @@ def run(
 ) -> None:
     """Run a suite, resuming where it stopped, and print its leaderboard."""
     from otdabench.report.formats import render
-    from otdabench.runner.campaign import Campaign, Forecast
     from otdabench.runner.entry import LEADERBOARD, carry_out
     from otdabench.runner.request import Request
+    from otdabench.runner.suite_runner import Forecast, SuiteRunner
 
     request = Request(
         suite=suite,
@@ -83,22 +83,26 @@ def run(
         draw=draw,
     )
     with redirect_stdout(sys.stderr):  # What plugins print stays out of the table.
-        campaign = Campaign(request)
+        runner = SuiteRunner(request)
         try:
-            outcome = campaign.forecast() if dry_run else carry_out(campaign)
+            outcome = runner.forecast() if dry_run else carry_out(runner)
         except KeyboardInterrupt:
-            print(f"interrupted: finished cells are in {campaign.output}; run again to resume")
+            print(f"interrupted: finished cells are in {runner.output}; run again to resume")
             raise
     if isinstance(outcome, Forecast):
         cells, cached = outcome.cells, outcome.cached
-        print(f"{campaign.suite.name}: {cells} cells, {cached} cached, {cells - cached} to run")
+        print(f"{runner.suite.name}: {cells} cells, {cached} cached, {cells - cached} to run")
         print(f"missing data: {', '.join(outcome.absent_data) or 'none'}")
         return
     print(render(outcome, "markdown", sections=["accuracy"]), end="")
-    statuses = Counter(cell.record.status if cell.record else "missing" for cell in outcome.cells)
+    statuses = Counter(cell.status for cell in outcome.cells)
     counts = "".join(f", {count} {status}" for status, count in statuses.items())
-    print(f"{len(outcome.cells)} cells{counts}: {campaign.output / LEADERBOARD}", file=sys.stderr)
+    print(f"{len(outcome.cells)} cells{counts}: {runner.output / LEADERBOARD}", file=sys.stderr)
     if statuses.keys() & {"failed", "timeout", "missing"}:
+        raise typer.Exit(1)
+    # A shard may well be dealt skipped cells alone.
+    if statuses.keys() == {"skipped"} and shard is None:
+        print("error: every cell was skipped, so nothing was scored", file=sys.stderr)
         raise typer.Exit(1)
 
 

@@ -1,1 +1,1 @@
-"""Running cells: the protocol, the caches, timing and the executors."""
+"""Running a suite. `suite_runner.py` has the whole of it in outline."""

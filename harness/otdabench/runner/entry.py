@@ -11,8 +11,8 @@ from otdabench.files import write_atomically
 from otdabench.registry import PluginSource
 from otdabench.report.formats import render
 from otdabench.results.loading import Results, load_results
-from otdabench.runner.campaign import Campaign
 from otdabench.runner.request import Request
+from otdabench.runner.suite_runner import SuiteRunner
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,19 +66,19 @@ def run(
         force=force,
         draw=draw,
     )
-    return to_frame(carry_out(Campaign(request)))
+    return to_frame(carry_out(SuiteRunner(request)))
 
 
-def carry_out(campaign: Campaign) -> Results:
+def carry_out(runner: SuiteRunner) -> Results:
     """Run with progress bars, and write the whole folder's leaderboard."""
     with showing_bars():
-        results = campaign.run()
-    leaderboard = render(load_results([campaign.output]), "markdown")
-    write_atomically(campaign.output / LEADERBOARD, leaderboard.encode())
-    if campaign.request.draw:
+        results = runner.run()
+    leaderboard = render(load_results([runner.output]), "markdown")
+    write_atomically(runner.output / LEADERBOARD, leaderboard.encode())
+    if runner.request.draw:
         from otdabench.report.figures.scenes import draw_scenes
 
-        draw_scenes(results, campaign.output / "figures")
+        draw_scenes(results, runner.output / "figures")
     return results
 
 

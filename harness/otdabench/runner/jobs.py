@@ -5,12 +5,12 @@ from pathlib import Path
 
 from otdabench.registry import import_file
 from otdabench.results.records import Record, Status
-from otdabench.runner import machine
+from otdabench.runner.machine.provenance import provenance
 from otdabench.suite.cells import Cell
 
 
 @dataclass(frozen=True)
-class Setup:
+class TaskPlan:
     """What the cells of one task, backbone and device share."""
 
     classes: tuple[str, ...]
@@ -29,21 +29,16 @@ class Setup:
 @dataclass(frozen=True)
 class Job:
     cell: Cell
-    setup: Setup
+    task: TaskPlan
     fingerprint: dict[str, str]
     """All but the parts that only the machine that runs it can tell."""
 
     draws_scene: bool = False
 
     @property
-    def bench_key(self) -> tuple[Setup, str]:
-        """Equal for jobs that run on one workbench."""
-        return self.setup, self.cell.device
-
-    @property
-    def requires(self) -> list[str]:
-        parts = (self.cell.backbone, *self.cell.method.parts)
-        return [name for part in parts for name in part.plugin.requires]
+    def task_key(self) -> tuple[TaskPlan, str]:
+        """Equal for jobs that share a task's data, source model and features."""
+        return self.task, self.cell.device
 
     def without_scores(self, status: Status, reason: str, threads: int) -> Record:
         return Record(
@@ -51,8 +46,8 @@ class Job:
             fingerprint=self.fingerprint,
             status=status,
             reason=reason,
-            data_notes=list(self.setup.data_notes),
-            provenance=machine.provenance(self.cell.device, threads, self.requires),
+            data_notes=list(self.task.data_notes),
+            provenance=provenance(self.cell.device, threads, self.cell.requires),
         )
 
 

@@ -1,14 +1,10 @@
 """A checked suite, and the cells that it stands for."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from pathlib import Path
-from typing import Any, Generic, TypeVar
-
-from pydantic_core import to_jsonable_python
 
 from otdabench.api.backbone import Backbone
 from otdabench.api.baseline import Baseline
@@ -17,33 +13,12 @@ from otdabench.api.generator import Generator
 from otdabench.api.plugin import Plugin
 from otdabench.api.solver import Solver
 from otdabench.errors import InputError
-from otdabench.results.records import Entry, Evaluation, Identity, PublishedValue, Reference, Spec
-
-P = TypeVar("P", bound=Plugin, covariant=True)
+from otdabench.results.records import Entry, Evaluation, Identity, PublishedValue, Reference
+from otdabench.suite.choice import Choice
 
 MOST_CELLS = 200_000
 DEVICE = re.compile(r"auto|cpu|mps|cuda(:[0-9]+)?")
-
-
-@dataclass(frozen=True)
-class Choice(Generic[P]):
-    """A plugin with its options set, as a suite presents it."""
-
-    plugin: P
-    label: str
-    swept: tuple[str, ...] = ()
-    as_typed: Mapping[Path, str] = field(default_factory=dict)
-    """How the suite spells the paths among the options."""
-
-    @cached_property
-    def spec(self) -> Spec:
-        """The same on every machine."""
-        return spec_of(self.plugin, lambda path: self.as_typed.get(path, path.name))
-
-    @cached_property
-    def signature(self) -> str:
-        """Equal just for plugins that do the same on this machine."""
-        return spec_of(self.plugin, str).model_dump_json()
+DEVICE_NAMES = ("auto", "cpu", "cuda", "cuda:N", "mps")
 
 
 @dataclass(frozen=True)
@@ -123,8 +98,18 @@ class Cell:
         return self.identity.key
 
     @property
+    def choices(self) -> list[Choice[Plugin]]:
+        """The backbone and the method's parts."""
+        return [self.backbone, *self.method.parts]
+
+    @property
     def signatures(self) -> list[str]:
-        return [part.signature for part in (self.backbone, *self.method.parts)]
+        return [choice.signature for choice in self.choices]
+
+    @property
+    def requires(self) -> list[str]:
+        """The optional distributions that it needs."""
+        return list(dict.fromkeys(name for choice in self.choices for name in choice.requires))
 
     @property
     def entry(self) -> Entry:
@@ -185,22 +170,3 @@ class Suite:
                 yield Cell(*draw, evaluation, device, self.timing)
                 if method.selection:
                     yield Cell(*draw, "validation", device, self.timing, selects=True)
-
-
-def spec_of(plugin: Plugin, spell: Callable[[Path], str] = lambda path: path.name) -> Spec:
-    options = {name: _as_json(value, spell) for name, value in plugin}
-    return Spec(use=plugin.name, options=options)
-
-
-def _as_json(value: Any, spell: Callable[[Path], str]) -> Any:
-    if isinstance(value, Plugin):
-        return spec_of(value, spell).model_dump()
-    if isinstance(value, Path):
-        return spell(value)
-    if isinstance(value, tuple | list):
-        return [_as_json(item, spell) for item in value]
-    if isinstance(value, float) and value.is_integer():
-        return int(value)  # A default of `1` and a typed `1.0` are one setting.
-    if isinstance(value, set | frozenset):
-        return sorted(to_jsonable_python(value))
-    return to_jsonable_python(value)

@@ -12,9 +12,10 @@ from otdabench.errors import InputError
 from otdabench.registry import SUITE, Registry
 from otdabench.results.published import read_published
 from otdabench.results.records import Evaluation, PublishedValue
-from otdabench.suite.cells import DEVICE, Choice, Suite, Task, Timing
-from otdabench.suite.choices import check_count, read_choices
+from otdabench.suite.cells import DEVICE, DEVICE_NAMES, Suite, Task, Timing
+from otdabench.suite.choice import Choice
 from otdabench.suite.document import MOST_DEPTH, Node, read_document
+from otdabench.suite.grids import check_count, read_choices
 from otdabench.suite.methods import MethodReader, read_backbones
 
 SUITE_KEYS = {
@@ -162,7 +163,7 @@ def _read_seeds(node: Node) -> list[int]:
 def _read_device(node: Node) -> str:
     if DEVICE.fullmatch(name := node.text("a device").lower()):
         return name
-    return node.choice("device", ("auto", "cpu", "cuda", "cuda:N", "mps"))
+    return node.choice("device", DEVICE_NAMES)
 
 
 def _read_published(node: Node) -> list[PublishedValue]:

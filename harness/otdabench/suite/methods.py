@@ -14,9 +14,11 @@ from otdabench.errors import unknown
 from otdabench.registry import Registry
 from otdabench.results.published import shipped_published
 from otdabench.results.records import DEFAULT_GENERATOR, PublishedValue, Reference
-from otdabench.suite.cells import Choice, Method
-from otdabench.suite.choices import check_count, describe, read_choices
+from otdabench.suite.cells import Method
+from otdabench.suite.choice import Choice
 from otdabench.suite.document import Node
+from otdabench.suite.grids import check_count, read_choices
+from otdabench.suite.labels import describe
 
 METHOD_KEYS = ("baseline", "generator", "solver", "backbones", "label", "published", "select")
 

@@ -1,4 +1,4 @@
-"""Widening and narrowing a suite from outside its file."""
+"""Widening, narrowing and sharding a suite from outside its file."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,9 +12,10 @@ from otdabench.api.solver import Solver
 from otdabench.errors import InputError, unknown
 from otdabench.registry import Registry
 from otdabench.results.records import DEFAULT_GENERATOR
-from otdabench.suite.cells import MOST_CELLS, Choice, Method, Suite
-from otdabench.suite.choices import read_choices
+from otdabench.suite.cells import MOST_CELLS, Cell, Method, Suite
+from otdabench.suite.choice import Choice
 from otdabench.suite.document import parse_document
+from otdabench.suite.grids import read_choices
 from otdabench.suite.loader import split_task
 from otdabench.suite.methods import paired
 
@@ -60,6 +61,21 @@ def narrow(
             raise InputError("seeds must be a positive count, or a list of numbers from 0")
         suite = replace(suite, seeds=list(seeds))
     return _within_limit(suite)
+
+
+def shard_of(cells: Sequence[Cell], shard: str | None) -> list[Cell]:
+    """An even slice, cut so that few shards need any one source model."""
+    if shard is None:
+        return list(cells)
+    index, _, count = (part.strip() for part in shard.partition("/"))
+    if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count)):
+        raise InputError(f"a shard reads I/N, with I from 1 to N, not {shard!r}")
+    ordered = sorted(
+        cells, key=lambda cell: (cell.task.source.label, cell.backbone.label, cell.task.label)
+    )
+    start, stop = (len(cells) * edge // int(count) for edge in (int(index) - 1, int(index)))
+    own = {cell.key for cell in ordered[start:stop]}
+    return [cell for cell in cells if cell.key in own]
 
 
 def _read(texts: Sequence[str], base: type[P], registry: Registry) -> list[Choice[P]]:

@@ -9,7 +9,7 @@ from otdabench.api.plugin import Plugin
 from otdabench.registry import KINDS, Registry
 from otdabench.results.records import Evaluation
 from otdabench.suite.cells import DEVICE
-from otdabench.suite.choices import nested_kind, option_type
+from otdabench.suite.grids import nested_kind, option_type
 from otdabench.suite.loader import SUITE_KEYS
 
 Schema = dict[str, Any]

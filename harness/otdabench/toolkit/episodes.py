@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from otdabench.api.backbone import Backbone
@@ -10,7 +9,7 @@ from otdabench.api.dataset import Split
 from otdabench.api.episode import Episode
 from otdabench.api.inputs import Inputs
 from otdabench.api.model import SourceModel
-from otdabench.api.rows import LabelledRows, Pool, Rows
+from otdabench.api.rows import LabelledRows, Numbers, Pool, Rows
 
 
 def rows_of(model: SourceModel, inputs: Inputs) -> Rows:
@@ -45,7 +44,7 @@ def episode_of(
 
 
 def _pool(model: SourceModel, inputs: Inputs) -> Pool:
-    def features(numbers: NDArray[np.int64]) -> Tensor:
+    def features(numbers: Numbers) -> Tensor:
         return model.encode(inputs.take(numbers))
 
     return Pool(inputs.take, features)

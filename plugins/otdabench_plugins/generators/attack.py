@@ -9,7 +9,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
 import otdabench as ob
-from otdabench.toolkit.neighbours import nearest
+from otdabench.toolkit.monotonicity import lemma_bound
 from otdabench_plugins.generators.fiction import Fiction, log_odds_against
 
 
@@ -45,15 +45,6 @@ class Attack(Fiction):
         points = self.descend(model, origins, labels, radius, step)
         metrics = {"epsilon": radius} | ({"epsilon_bound": bound} if bound < math.inf else {})
         return ob.Anchors(points, labels, origins=origins, metrics=metrics)
-
-
-def lemma_bound(rows: Tensor) -> float:
-    """Half the least distance between distinct rows. Moves within it are cyclically monotone."""
-    # Copies of a row can swap their images at no cost, so they do not narrow the bound.
-    distinct = rows.cpu().unique(dim=0).double()
-    if len(distinct) < 2:
-        return math.inf
-    return float((distinct - distinct[nearest(distinct)]).norm(dim=1).min()) / 2
 
 
 @torch.enable_grad()

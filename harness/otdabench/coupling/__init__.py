@@ -1,0 +1,1 @@
+"""What the harness does around any solver: pose the problem, check the answer, move the rows."""

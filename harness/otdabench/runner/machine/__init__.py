@@ -1,0 +1,1 @@
+"""The machine that cells run on: its devices, threads, clock and memory."""

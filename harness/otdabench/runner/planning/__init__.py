@@ -1,0 +1,1 @@
+"""Before any cell runs: what each depends on, and which have a current result."""

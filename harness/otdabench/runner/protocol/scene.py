@@ -1,0 +1,35 @@
+"""A cell's transport, projected on a plane so that it can be drawn."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from otdabench.api.generator import Anchors
+from otdabench.api.rows import Numbers
+
+_MOST_POINTS = 300
+
+
+def project_scene(
+    rows: Tensor, mapped: Tensor, labels: Numbers, anchors: Anchors, classes: Sequence[str]
+) -> dict[str, NDArray[Any]]:
+    """The scene of `Store.scene`, on the first two principal axes of rows and anchors."""
+    some = slice(_MOST_POINTS)
+    spaced = slice(None, None, -(-len(anchors.points) // _MOST_POINTS))
+    points = {"rows": rows[some], "mapped": mapped[some], "anchors": anchors.points[spaced]}
+    if anchors.origins is not None:
+        points["origins"] = anchors.origins[spaced]
+    cloud = torch.cat([points["rows"], points["anchors"]]).cpu()
+    centre = cloud.mean(dim=0)
+    axes = torch.zeros(2, len(centre))
+    principal = torch.linalg.svd(cloud - centre, full_matrices=False).Vh[:2]
+    axes[: len(principal)] = principal
+    return {name: ((each.cpu() - centre) @ axes.T).numpy() for name, each in points.items()} | {
+        "row_labels": labels[some],
+        "anchor_labels": anchors.labels[spaced].cpu().numpy(),
+        "classes": np.array(classes),
+    }

@@ -1,0 +1,76 @@
+"""A plugin as a suite has chosen it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from pydantic_core import to_jsonable_python
+
+from otdabench.api.plugin import Plugin
+from otdabench.results.records import Spec
+
+P = TypeVar("P", bound=Plugin, covariant=True)
+
+
+@dataclass(frozen=True)
+class Choice(Generic[P]):
+    """A plugin with its options set, as a suite presents it."""
+
+    plugin: P
+    label: str
+    swept: tuple[str, ...] = ()
+    as_typed: Mapping[Path, str] = field(default_factory=dict)
+    """How the suite spells the paths among the options."""
+
+    @cached_property
+    def spec(self) -> Spec:
+        """The same on every machine."""
+        return spec_of(self.plugin, lambda path: self.as_typed.get(path, path.name))
+
+    @cached_property
+    def signature(self) -> str:
+        """Equal just for plugins that do the same on this machine."""
+        return spec_of(self.plugin, str).model_dump_json()
+
+    @cached_property
+    def plugins(self) -> list[Plugin]:
+        """The plugin, and those among its options at any depth."""
+        return [value for value in _within(self.plugin) if isinstance(value, Plugin)]
+
+    @property
+    def paths(self) -> list[Path]:
+        """The files and folders that its options name, at any depth."""
+        return [value for value in _within(self.plugin) if isinstance(value, Path)]
+
+    @property
+    def requires(self) -> list[str]:
+        return list(dict.fromkeys(name for plugin in self.plugins for name in plugin.requires))
+
+
+def spec_of(plugin: Plugin, spell: Callable[[Path], str] = lambda path: path.name) -> Spec:
+    options = {name: _as_json(value, spell) for name, value in plugin}
+    return Spec(use=plugin.name, options=options)
+
+
+def _as_json(value: Any, spell: Callable[[Path], str]) -> Any:
+    if isinstance(value, Plugin):
+        return spec_of(value, spell).model_dump()
+    if isinstance(value, Path):
+        return spell(value)
+    if isinstance(value, tuple | list):
+        return [_as_json(item, spell) for item in value]
+    if isinstance(value, float) and value.is_integer():
+        return int(value)  # A default of `1` and a typed `1.0` are one setting.
+    if isinstance(value, set | frozenset):
+        return sorted(to_jsonable_python(value))
+    return to_jsonable_python(value)
+
+
+def _within(value: object) -> Iterator[object]:
+    """A value, and all that it holds as a plugin's options or a list's items."""
+    yield value
+    if isinstance(value, Plugin | tuple | list):
+        for item in dict(value).values() if isinstance(value, Plugin) else value:
+            yield from _within(item)
