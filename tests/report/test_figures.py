@@ -3,8 +3,8 @@ import subprocess
 import matplotlib
 import numpy as np
 import pytest
-from otdabench.report.drawing import draw_figures, drawings
 
+from otdabench.report.figures.drawing import draw_figures, drawings
 from otdabench.report.figures.scenes import draw_scenes
 from tests.report.conftest import HOSTILE, cell, draws, program, race, results, save
 
@@ -48,6 +48,22 @@ def test_a_sweep_shows_means_the_fiction_and_the_bound():
 def test_a_sweep_of_words_names_them_on_the_axis():
     figure = drawn("sweep", sweep({"l2": [1], None: [2], 3: [3]})).figure
     assert [tick.get_text() for tick in figure.axes[0].get_xticklabels()] == ["l2", "default", "3"]
+
+
+def test_a_sweep_of_plugins_names_the_plugins():
+    solvers = [("emd", {"mask": "none"}), ("sinkhorn", {"reg": 1}), ("sinkhorn", {"reg": 4})]
+    cells = [
+        cell("a", baseline=("a", {"solver": {"use": use, "options": o}}), swept=["baseline.solver"])
+        for use, o in solvers
+    ]
+    ticks = drawn("sweep", cells).figure.axes[0].get_xticklabels()
+    assert [tick.get_text() for tick in ticks] == ["emd", "sinkhorn (reg=1)", "sinkhorn (reg=4)"]
+
+
+def test_a_method_looks_the_same_where_others_have_no_published_number():
+    cells = draws("mine", [1], backbone="resnet50"), draws("fsgd + emd", [80], backbone="resnet50")
+    time, published = (drawn(kind, *cells).legend["fsgd + emd"] for kind in ("time", "published"))
+    assert time.get_color() == published.get_color()
 
 
 def test_accuracy_against_time_shots_and_the_published_number():

@@ -6,7 +6,7 @@ from scipy import stats
 
 from otdabench.report import statistics
 from otdabench.report.formats import build, render
-from tests.report.conftest import draws, results, texts
+from tests.report.conftest import cell, draws, results, texts
 
 THERE, BACK = "mnist → usps", "usps → mnist"
 scores = st.lists(st.integers(0, 1000).map(lambda n: n / 10), min_size=2, max_size=8)
@@ -162,11 +162,16 @@ def test_notes_gather_data_failures_and_warnings():
         "markdown",
     )
     assert text.count("Data: usps: 50 of 2,007 rows") == 1
-    assert "Failed, 2 cells (b; mnist → usps): out of memory at 1.5 GiB" in text
+    assert "2 cells (b; mnist → usps), with other numbers in some: out of memory at 1.5" in text
     assert "Missing, 1 cell (c; mnist → usps)" in text
     assert "Warning, 1 cell (c; mnist → usps): class 7 has no anchor" in text
     assert "Some CPU, 2 threads, 2026-01-01: torch 2.11" in text
     assert text.endswith("```sh\notdabench run demo\n```\n")
+
+
+def test_a_number_before_a_comma_makes_no_kind_of_its_own():
+    cells = [cell(seed=n, warnings=[f"off by {x}, not 0"]) for n, x in enumerate([2e-05, 0.004])]
+    assert render(results(cells), "markdown").count("Warning") == 1
 
 
 @given(scores, scores)

@@ -93,6 +93,28 @@ def test_without_a_reference_the_closest_tables_are_shown():
     assert tables("mine + emd") == []
 
 
+@pytest.mark.parametrize(("as_published", "rows"), [(80, 1), ("failed", 2)])
+def test_only_the_closest_scored_run_stands_beside_a_number(as_published, rows):
+    cells = [
+        draws("fsgd + emd", [score], generator=("fsgd", {"epsilon": epsilon}), **AS_PUBLISHED)
+        for epsilon, score in ((0.45, as_published), (3, 70))
+    ]
+    text = write(against_papers(results(*cells)), "markdown")
+    assert text.count(" 83.1 |") == rows
+    left_out = "1 result (fsgd + emd (generator.epsilon=3)): not comparable: epsilon."
+    assert (left_out in text) == (rows == 1)
+
+
+def test_a_method_without_labels_is_not_listed_again_for_other_shots():
+    cells = [
+        draws("source-only", [70], shots=shots, labelled_rows=0, backbone="resnet18")
+        for shots in (3, 10)
+    ]
+    blocks = against_papers(results(*cells, draws("fsgd + emd", [80]))).blocks
+    titles = [block.title for block in blocks if "source-fiction/5 against" in block.title]
+    assert titles == ["source-fiction/5 against resnet18, 10 shots, transductive, cpu"]
+
+
 def test_a_reference_picks_the_row_and_the_shots_pick_the_number():
     masked = Reference(table="convex-energy/1", row="source + sinkhorn-ss")
     found = [

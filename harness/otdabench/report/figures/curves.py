@@ -7,6 +7,7 @@ from statistics import fmean, median
 
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from pydantic import JsonValue
 
 from otdabench.report.boards import Board, Named, spec_key
 from otdabench.report.draws import Draws
@@ -18,6 +19,7 @@ from otdabench.report.figures.plotting import (
     Look,
     left_out,
     looks,
+    method_looks,
     panels,
     plain_ticks,
     ring,
@@ -25,7 +27,7 @@ from otdabench.report.figures.plotting import (
 )
 from otdabench.report.statistics import Scores, deviation
 from otdabench.report.sweeps import Sweep, find_sweeps
-from otdabench.report.wording import option_text
+from otdabench.report.wording import Options, option_text, told_apart
 
 _WIDE_RANGE = 20
 _FICTION_LOOK = {"color": GREY, "linestyle": "--", "linewidth": 1}
@@ -57,17 +59,16 @@ def against_shots(boards: list[Board]) -> Iterator[Drawing]:
         tasks = [task for task in dict.fromkeys(scored) if scored.count(task) > 1]
         if not tasks:
             continue
-        methods = list(dict.fromkeys(method for board in family for method in board.methods))
-        styles = looks([method.entry.group for method in methods])
+        styles = method_looks(family)
         shots = sorted(board.setting.shots for board in family)
         figure, axes = panels(family[0].title_without_shots, [task.label for task in tasks])
         legend: Legend = {}
         extras: Legend = {}
         for panel, task in zip(axes, tasks, strict=True):
             panel.set_xscale("symlog", linthresh=1, linscale=0.3)
-            for method, look in zip(methods, styles, strict=True):
+            for method, look in styles.items():
                 points = [(float(b.setting.shots), b.draws(method, task)) for b in family]
-                if line := _accuracy(panel, points, look, extras, shade=0.6 / len(methods)):
+                if line := _accuracy(panel, points, look, extras, shade=0.6 / len(styles)):
                     legend[method.label] = line
             panel.set_xticks(shots, map(str, shots))
             panel.minorticks_off()
@@ -108,9 +109,9 @@ def _place_points(panel: Axes, sweeps: list[Sweep], bounds: list[float]) -> dict
     found = {method: sweep.position(method, bound) for sweep in sweeps for method in sweep.points}
     numbers = {method: x for method, x in found.items() if x is not None}
     if len(numbers) < len(found):
-        words = {m: option_text(value) for sweep in sweeps for m, value in sweep.points.items()}
+        words = told_apart({m: _word(value) for each in sweeps for m, value in each.points.items()})
         order = list(dict.fromkeys(words.values()))
-        panel.set_xticks(range(len(order)), [text(word, 12) for word in order])
+        panel.set_xticks(range(len(order)), [text(word, 16) for word in order])
         return {method: order.index(word) for method, word in words.items()}
     values = [*numbers.values(), *bounds]
     least = min((value for value in values if value > 0), default=0)
@@ -120,6 +121,14 @@ def _place_points(panel: Axes, sweeps: list[Sweep], bounds: list[float]) -> dict
         else:
             panel.set_xscale("symlog", linthresh=10 ** math.floor(math.log10(least)), linscale=0.5)
     return numbers
+
+
+def _word(value: JsonValue) -> tuple[str, Options]:
+    """An option that is itself a plugin goes by the plugin's name."""
+    match value:
+        case {"use": str(name), "options": dict(options)}:
+            return name, options
+    return option_text(value), {}
 
 
 def _accuracy(

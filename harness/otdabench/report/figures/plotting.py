@@ -4,7 +4,7 @@ import io
 import math
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,13 +18,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from otdabench.files import write_atomically
+from otdabench.report.boards import Board, Named
 from otdabench.report.document import code_point, one_line, slug
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 ACCURACY = "Accuracy (%)"
 GREY = "#6b7280"
-MARKERS = "os^Dv<>PXph*d"
+_MARKERS = "os^Dv<>PXph*d"
 
 _STYLE = {
     "font.size": 8,
@@ -60,22 +61,30 @@ class Drawing(NamedTuple):
     legend: Legend
 
 
-def save_all(drawings: Iterator[Drawing], folder: Path) -> list[Path]:
-    """Draw each in one style, whatever the user's matplotlibrc says, as a PDF and a PNG."""
-    paths = []
+def finished(drawings: Iterator[Drawing]) -> Iterator[tuple[str, Figure]]:
+    """Each figure and its file's stem. Until the last, one style overrides any matplotlibrc."""
     seen: Counter[str] = Counter()
     with matplotlib.style.context(["default", _STYLE]):
         for name, figure, legend in drawings:
             _add_legend(figure, legend)
             stem = slug(name)
             seen[stem] += 1
-            for suffix, metadata in _NO_DATES.items():
-                buffer = io.BytesIO()
-                figure.savefig(
-                    buffer, format=suffix, dpi=200, metadata=metadata, bbox_inches="tight"
-                )
-                paths.append(folder / f"{stem}{f'_{seen[stem]}' * (seen[stem] > 1)}.{suffix}")
-                write_atomically(paths[-1], buffer.getvalue())
+            yield (f"{stem}_{seen[stem]}" if seen[stem] > 1 else stem), figure
+
+
+def image(figure: Figure, suffix: str, dpi: int = 200) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=suffix, dpi=dpi, metadata=_NO_DATES[suffix], bbox_inches="tight")
+    return buffer.getvalue()
+
+
+def save_all(drawings: Iterator[Drawing], folder: Path) -> list[Path]:
+    """Write each as a PDF and a PNG."""
+    paths = []
+    for stem, figure in finished(drawings):
+        for suffix in _NO_DATES:
+            paths.append(folder / f"{stem}.{suffix}")
+            write_atomically(paths[-1], image(figure, suffix))
     return paths
 
 
@@ -93,14 +102,20 @@ def looks(groups: Sequence[str]) -> list[Look]:
     seen: Counter[str] = Counter()
     styles: list[Look] = []
     for group in groups:
-        colour = COLOURS[order.index(group) % len(COLOURS)]
+        colour = _COLOURS[order.index(group) % len(_COLOURS)]
         rounds, marker = divmod(
-            seen[group] if len(order) < len(groups) else len(styles), len(MARKERS)
+            seen[group] if len(order) < len(groups) else len(styles), len(_MARKERS)
         )
         face = "white" if rounds % 2 else colour
-        styles.append({"color": colour, "marker": MARKERS[marker], "markerfacecolor": face})
+        styles.append({"color": colour, "marker": _MARKERS[marker], "markerfacecolor": face})
         seen[group] += 1
     return styles
+
+
+def method_looks(boards: Iterable[Board]) -> dict[Named, Look]:
+    """A style for every method of the boards, so that it looks the same in each figure."""
+    methods = list(dict.fromkeys(method for board in boards for method in board.methods))
+    return dict(zip(methods, looks([method.entry.group for method in methods]), strict=True))
 
 
 def panels(title: str, names: Sequence[str], scale: float = 1.0) -> tuple[Figure, list[Axes]]:

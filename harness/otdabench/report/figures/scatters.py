@@ -15,24 +15,24 @@ from otdabench.report.figures.plotting import (
     Legend,
     Look,
     left_out,
-    looks,
+    method_looks,
     panels,
     plain_ticks,
     ring,
     text,
 )
-from otdabench.report.papers.matching import MARGIN, Match
+from otdabench.report.papers.matching import MARGIN, Match, closest
 from otdabench.report.statistics import deviation
 from otdabench.report.times import timed_by_machine, typical
 
 
 def against_time(board: Board) -> Iterator[Drawing]:
     tasks = board.scored_tasks()
-    styles = looks([method.entry.group for method in board.methods])
+    styles = method_looks([board])
     for machine, timed in timed_by_machine(board).items():
         points = [
             (method, look, seconds, fmean(board.draws(method, task).mean for task in tasks))
-            for method, look in zip(board.methods, styles, strict=True)
+            for method, look in styles.items()
             if all((method, t) in timed and board.draws(method, t).complete for t in tasks)
             and (seconds := typical([timed[method, t] for t in tasks], lambda r: r.seconds))
         ]
@@ -60,14 +60,13 @@ def against_time(board: Board) -> Iterator[Drawing]:
 
 def against_published(matches: list[Match]) -> Iterator[Drawing]:
     by_table: dict[str, list[Match]] = defaultdict(list)
-    for match in matches:
+    for match in closest(matches):
         if match.draws.complete:
             by_table[match.published.reference.table].append(match)
     for table, found in sorted(by_table.items()):
         figure, (panel,) = panels(f"Measured against {table}", [""], scale=1.35)
-        methods = list(dict.fromkeys(match.method for match in found))
-        styles = dict(zip(methods, looks([m.entry.group for m in methods]), strict=True))
-        legend: Legend = {m.label: Line2D([], [], ls="", **look) for m, look in styles.items()}
+        styles = method_looks(match.board for match in found)
+        legend: Legend = {m.method.label: Line2D([], [], ls="", **styles[m.method]) for m in found}
         for match in found:
             scores, look = match.draws.scores.values(), styles[match.method]
             x, y = match.published.accuracy, match.draws.mean

@@ -114,24 +114,21 @@ def _floats(table: Table, label: str) -> Iterator[str]:
 
 def _bands(table: Table) -> list[list[int]]:
     """The columns of each band. Those up to the last one of text stand in all of them."""
-    widths = [
-        2
-        + max(
-            *(min(_width(line), _WIDEST_HEADING) for line in column.title.split(" → ")),
-            *(
-                min(_width(f"{r.cells[n].text} {r.cells[n].spread}"), _WIDEST_TEXT)
-                for r in table.rows
-            ),
-            0,
-        )
-        for n, column in enumerate(table.columns)
-    ]
+    widths = [_column_width(table, n) for n in range(len(table.columns))]
     kept = 1 + max(n for n, column in enumerate(table.columns) if not column.numeric)
     numbers = range(kept, len(widths))
     room = max(_PAGE_WIDTH - sum(widths[:kept]), _PAGE_WIDTH // 2)
     count = max(math.ceil(sum(widths[kept:]) / room), 1)
     step = max(math.ceil(len(numbers) / count), 1)
     return [[*range(kept), *numbers[n : n + step]] for n in range(0, len(numbers) or 1, step)]
+
+
+def _column_width(table: Table, position: int) -> int:
+    lines = table.columns[position].title.split(" → ")
+    cells = (row.cells[position] for row in table.rows)
+    heading = min(max(map(_width, lines)), _WIDEST_HEADING)
+    body = max((_width(f"{cell.text} {cell.spread}".strip()) for cell in cells), default=0)
+    return 2 + max(heading, min(body, _WIDEST_TEXT))
 
 
 def _width(text: str) -> int:

@@ -33,7 +33,7 @@ class Difference(NamedTuple):
     theirs: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Match:
     board: Board
     method: Named
@@ -79,6 +79,20 @@ def find_matches(boards: list[Board], own: list[PublishedValue]) -> list[Match]:
     return matches
 
 
+def closest(matches: list[Match]) -> list[Match]:
+    """Drop each that differs from the paper in all the ways that another run does, and in more."""
+    scored: dict[PublishedValue, set[frozenset[Difference]]] = defaultdict(set)
+    for match in matches:
+        if match.draws.complete:
+            scored[match.published].add(frozenset(match.differences))
+    return [
+        match
+        for match in matches
+        if match.draws.entry.reference
+        or not any(other < set(match.differences) for other in scored[match.published])
+    ]
+
+
 def _answers(
     draws: Draws, by_row: dict[str, list[Candidate]]
 ) -> list[tuple[PublishedValue, list[Difference]]]:
@@ -87,7 +101,7 @@ def _answers(
     cell = entry.identity
     names = " + ".join(spec.use for part in METHOD_PARTS if (spec := getattr(cell, part)))
     row = entry.reference.row if entry.reference else names.casefold()
-    closest: dict[str, tuple[tuple[int, bool], PublishedValue, list[Difference]]] = {}
+    nearest: dict[str, tuple[tuple[int, bool], PublishedValue, list[Difference]]] = {}
     for value, is_own, table_shots in by_row.get(row, []):
         table = value.reference.table
         if (
@@ -99,10 +113,10 @@ def _answers(
             unlike = sum(each.what in ("backbone", "shots") for each in differences)
             # A method without labels belongs with the table that has its suite's shots.
             distance = (unlike, cell.shots not in table_shots)
-            if table not in closest or distance < closest[table][0]:
-                closest[table] = (distance, value, differences)
-    least = min((distance for distance, _, _ in closest.values()), default=None)
-    return [(value, found) for distance, value, found in closest.values() if distance == least]
+            if table not in nearest or distance < nearest[table][0]:
+                nearest[table] = (distance, value, differences)
+    least = min((distance for distance, _, _ in nearest.values()), default=None)
+    return [(value, found) for distance, value, found in nearest.values() if distance == least]
 
 
 def _names(label: str, data: Spec, is_own: bool) -> list[str]:

@@ -1,26 +1,62 @@
 """Measured accuracy beside published accuracy."""
 
 from collections import defaultdict
+from collections.abc import Hashable, Iterable
 
 from otdabench.report.document import NOTHING, Block, Cell, Column, Remarks, Row, Table, gathered
 from otdabench.report.draws import with_legend
 from otdabench.report.literature import literature
-from otdabench.report.papers.matching import MARGIN, NOT_COMPARABLE, Match
+from otdabench.report.papers.matching import MARGIN, NOT_COMPARABLE, Match, closest
 from otdabench.report.statistics import LEVEL, ROUNDING, half_interval
-from otdabench.report.wording import counted, signed
+from otdabench.report.wording import counted, listed, signed
 
 
 def published_blocks(matches: list[Match]) -> list[Block]:
     if not matches:
         advice = "A suite can name its own file of published numbers under the key published."
         return [Remarks("Published numbers", [f"None is for these tasks and methods. {advice}"])]
-    grouped: dict[tuple[str, str], list[Match]] = defaultdict(list)
-    for match in matches:
-        grouped[match.published.reference.table, match.board.title].append(match)
-    tables = [_table(f"{key[0]} against {key[1]}", grouped[key]) for key in sorted(grouped)]
+    shown = closest(matches)
+    groups = _without_repeats(_by_title(shown))
+    tables = [_table(title, groups[title]) for title in sorted(groups)]
+    left_out = [
+        f"{title}, {counted(len(found), 'result')} "
+        f"({listed(match.method.label for match in found)}): {_not_comparable(found)}."
+        for title, found in sorted(_by_title(m for m in matches if m not in shown).items())
+    ]
     cited = sorted({match.published.paper for match in matches} & literature().papers.keys())
     citations = [f"{name}: {literature().papers[name].citation}" for name in cited]
-    return [*tables, *([Remarks("Papers", citations)] if citations else [])]
+    remarks = [
+        Remarks("Left out, since a closer run stands beside the number", left_out),
+        Remarks("Papers", citations),
+    ]
+    return [*tables, *(each for each in remarks if each.lines)]
+
+
+def _by_title(matches: Iterable[Match]) -> dict[str, list[Match]]:
+    groups = defaultdict(list)
+    for match in matches:
+        groups[f"{match.published.reference.table} against {match.board.title}"].append(match)
+    return groups
+
+
+def _without_repeats(groups: dict[str, list[Match]]) -> dict[str, list[Match]]:
+    """A method that takes no labels scores alike at any shots, which needs no second table."""
+    seen: set[Hashable] = set()
+    kept = {}
+    for title, matches in sorted(groups.items(), key=lambda group: -len(group[1])):
+        rows = {
+            (m.board.backbone, m.method, m.task, m.published, m.draws.shown(), *m.differences)
+            for m in matches
+        }
+        if not rows <= seen:
+            kept[title] = matches
+        seen |= rows
+    return kept
+
+
+def _not_comparable(matches: list[Match]) -> str:
+    kinds = dict.fromkeys(each.what for match in matches for each in match.differences)
+    return f"{NOT_COMPARABLE}: {', '.join(kinds)}"
 
 
 def _table(title: str, matches: list[Match]) -> Table:
@@ -50,7 +86,7 @@ def _table(title: str, matches: list[Match]) -> Table:
 def _row(match: Match) -> Row:
     published, verdict = match.published.accuracy, match.verdict
     if verdict == NOT_COMPARABLE:
-        verdict += f": {', '.join(dict.fromkeys(what for what, _, _ in match.differences))}"
+        verdict = _not_comparable([match])
     gap = match.draws.mean - published if match.draws.scores else None
     if verdict == "matches" and gap and abs(gap) > MARGIN + ROUNDING:
         verdict += f", within ±{half_interval(match.draws.scores.values()):.1f}"

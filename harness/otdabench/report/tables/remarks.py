@@ -10,7 +10,7 @@ from otdabench.results.loading import Result, Results
 
 _MOST_LINES = 12
 _LONGEST_MESSAGE = 300
-_NUMBER = re.compile(r"\d[\d.,]*(e[-+]?\d+)?")
+_NUMBER = re.compile(r"\d+([.,]\d+)*(e[-+]?\d+)?")
 _TROUBLE = {
     "failed": "Failed",
     "timeout": "Timed out",
@@ -60,18 +60,21 @@ def _summarise(
     heading: str, cells: Iterable[Result], messages: Callable[[Result], Iterable[str]]
 ) -> list[str]:
     """A line for each kind of message. Those that differ only in their numbers are one kind."""
-    kinds: dict[str, tuple[str, list[Result]]] = {}
+    kinds: dict[str, list[tuple[str, Result]]] = defaultdict(list)
     for cell in cells:
         for kind, message in {_NUMBER.sub("", text): text for text in messages(cell)}.items():
-            kinds.setdefault(kind, (message, []))[1].append(cell)
+            kinds[kind].append((message, cell))
     lines = []
-    for message, found in list(kinds.values())[:_MOST_LINES]:
+    for pairs in list(kinds.values())[:_MOST_LINES]:
+        message, found = pairs[0][0], [cell for _, cell in pairs]
         methods = listed(cell.entry.method for cell in found)
         tasks = listed(task_name(cell.entry.identity) for cell in found)
         text = one_line(message)
         if len(text) > _LONGEST_MESSAGE:
             text = text[:_LONGEST_MESSAGE] + "…"
         where = f"{heading}, {counted(len(found), 'cell')} ({methods}; {tasks})"
+        if any(other != message for other, _ in pairs):
+            where += ", with other numbers in some"
         lines.append(f"{where}: {text}" if text else where)
     if len(kinds) > _MOST_LINES:
         lines.append(f"{heading}: {len(kinds) - _MOST_LINES} more kinds, which the CSV lists")

@@ -40,6 +40,7 @@ def _table(board: Board, machine: Machine, timed: dict[tuple[Named, Named], list
     peaks = {f"{name.capitalize()} MiB": [name] for name in stages} if detailed else {}
     peaks = peaks or {"Peak MiB": stages}
     peaks = {title: names for title, names in peaks.items() if _peak(records, names) is not NOTHING}
+    shows_devices = _devices(records, stages) != board.setting.device
 
     def row(method: Named, over: list[Named], group: str) -> list[Row]:
         runs = [timed[method, task] for task in over if (method, task) in timed]
@@ -50,7 +51,7 @@ def _table(board: Board, machine: Machine, timed: dict[tuple[Named, Named], list
         whole = len(runs) == len(over) and all(board.draws(method, t).complete for t in over)
         cells = [
             Cell(method.label),
-            Cell(_devices(flat, stages)),
+            *([Cell(_devices(flat, stages))] if shows_devices else []),
             *(_stage_time(runs, name, unit) for name in stages),
             Cell(unit.write(total), total, mark=mark_of(flat) + ("" if whole else INCOMPLETE)),
             *(_peak(flat, names) for names in peaks.values()),
@@ -65,11 +66,14 @@ def _table(board: Board, machine: Machine, timed: dict[tuple[Named, Named], list
         how = "One run a cell: the median over the draws, averaged over the tasks."
     columns = [
         Column("Method", numeric=False),
-        Column("Device", numeric=False),
+        *([Column("Device", numeric=False)] if shows_devices else []),
         *(Column(f"{name.capitalize()} {unit.name}") for name in [*stages, "total"]),
         *map(Column, peaks),
     ]
-    notes = [f"On {machine}.", how, *_shared_note(list(timed.values()))]
+    notes = [f"On {machine}.", how]
+    if peaks:
+        notes.append("MiB: the most that a stage took beyond what the process already held.")
+    notes += _shared_note(list(timed.values()))
     return with_legend(Table(f"Time: {board.title}", columns, rows, notes))
 
 
