@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: quickstart test lint format docs bench
+.PHONY: quickstart test lint format docs bench reports check-reports publish
 
 quickstart: $(VENV)/.installed
 	$(BIN)/otdabench run quickstart
@@ -26,6 +26,15 @@ docs: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/pytest tests/benchmarks $(BENCH)
+
+reports: $(VENV)/.installed
+	$(BIN)/python .ci/reports.py rebuild
+
+check-reports: $(VENV)/.installed
+	$(BIN)/python .ci/reports.py check
+
+publish: $(VENV)/.installed
+	$(BIN)/python .ci/reports.py publish "$(NAME)" $(or $(FROM),results/$(NAME))
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

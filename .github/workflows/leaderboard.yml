@@ -18,7 +18,7 @@ on:
         type: string
         default: ""
       against:
-        description: A folder of stored results in the calling repository. Without it, nothing is gated.
+        description: A pack or a folder of results in the calling repository. Without it, nothing is gated.
         type: string
         default: ""
       tolerance:
@@ -80,6 +80,7 @@ jobs:
           for file in leaderboard.md leaderboard.html leaderboard.tex cells.csv; do
             otdabench report results --output "$file"
           done
+          otdabench pack results --output results.tar.xz
           otdabench compare results --published --output published.md
           { echo; cat leaderboard.md; echo; cat published.md; } >> "$GITHUB_STEP_SUMMARY"
           otdabench report results --figures figures > /dev/null
