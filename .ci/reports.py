@@ -4,6 +4,7 @@ import difflib
 import io
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -52,7 +53,9 @@ def rebuild(names: Annotated[list[str] | None, typer.Argument()] = None) -> None
             old.unlink()
         for name, content in files.items():
             write_atomically(folder / name, content)
-        print(f"{folder}: {len(results.cells):,} cells, {_size(folder) / 1000:,.0f} kB")
+        statuses = Counter(cell.status for cell in results.cells)
+        counts = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
+        print(f"{folder}: {counts}; {_size(folder) / 1000:,.0f} kB")
 
 
 @app.command()
