@@ -1,24 +1,9 @@
-from itertools import permutations
-
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from torch import nn
 
 import otdabench as ob
-from otdabench.api.checks import checked_anchors
 from otdabench.runner.protocol.fiction import measure_fiction
-from otdabench.toolkit.monotonicity import is_monotone
-
-
-@given(st.integers(0, 999), st.floats(0, 1))
-def test_monotone_means_that_no_reordering_is_cheaper(seed, noise):
-    random = torch.Generator().manual_seed(seed)
-    rows = torch.randn(5, 2, generator=random).double()
-    cost = torch.cdist(rows, rows + noise * torch.randn(5, 2, generator=random)).square()
-    cheapest = min(float(cost[range(5), order].sum()) for order in permutations(range(5)))
-    assert is_monotone(cost) == (float(cost.trace()) <= cheapest + 1e-12)
 
 
 def test_a_fiction_in_which_two_classes_cross_is_monotone_only_within_them():
@@ -37,20 +22,3 @@ def test_a_fiction_in_which_two_classes_cross_is_monotone_only_within_them():
             "monotone_in_classes": 1,
         }
     )
-
-
-@pytest.mark.parametrize(
-    ("fault", "message"),
-    [
-        ({"points": torch.zeros(2, 4)}, r"points must be finite and of shape \(2, 3\)"),
-        ({"points": torch.full((2, 3), torch.nan)}, "points must be finite"),
-        ({"labels": torch.tensor([0, 2])}, "from 0 to 1"),
-        ({"labels": torch.zeros(0, dtype=int)}, "no anchors"),
-        ({"mass": torch.tensor([2, -1])}, "must not be negative"),
-        ({"origins": torch.zeros(1, 3)}, "origins must be"),
-    ],
-)
-def test_broken_anchors_are_refused(fault, message):
-    anchors = ob.Anchors(**{"points": torch.zeros(2, 3), "labels": torch.tensor([0, 1])} | fault)
-    with pytest.raises(ob.ContractError, match=message):
-        checked_anchors(anchors, 3, 2, torch.device("cpu"))

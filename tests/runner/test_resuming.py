@@ -203,6 +203,17 @@ def test_a_damaged_result_file_costs_that_file_alone(lab, pattern):
     assert [cell.record.accuracy for cell in lab.results()] == before
 
 
+@pytest.mark.parametrize(
+    "damage", [lambda whole: whole[:-1], lambda whole: bytes(len(whole)), lambda whole: b""]
+)
+def test_damaged_predictions_are_noticed_among_sound_ones_of_the_same_form(lab, damage):
+    lab.run()
+    key = lab.results()[2].entry.key
+    path = lab.folder / f"out/cells/{key}.npy"
+    path.write_bytes(damage(path.read_bytes()))
+    assert [cell.entry.key for cell in lab.rerun()] == [key]
+
+
 def test_a_full_disk_stops_the_run_and_keeps_the_finished_cells(lab, monkeypatch):
     write_bytes = type(lab.folder).write_bytes
 

@@ -8,6 +8,7 @@ import typer
 
 from otdabench.cli import cache, compare, data, listing, pack, plugin, report, run, schema, show
 from otdabench.errors import InputError
+from otdabench.garbage import rare_collections
 
 app = typer.Typer(
     help="Benchmark domain adaptation by optimal transport.",
@@ -29,12 +30,10 @@ app.add_typer(plugin.app, name="plugin")
 
 
 def main() -> None:
-    # Importing torch makes a million lasting objects, and searching them for cycles, again and
-    # again and once more at exit, takes a fifth of a short command.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # Spares one last search of everything for cycles.
     try:
-        app()
+        with rare_collections():
+            app()
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

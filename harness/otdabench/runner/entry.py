@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from otdabench.bars import showing_bars
 from otdabench.files import write_atomically
+from otdabench.garbage import rare_collections
 from otdabench.registry import PluginSource
 from otdabench.report.formats import render
 from otdabench.results.loading import Results, load_results
@@ -66,7 +67,8 @@ def run(
         force=force,
         draw=draw,
     )
-    return to_frame(carry_out(SuiteRunner(request)))
+    with rare_collections():
+        return to_frame(carry_out(SuiteRunner(request)))
 
 
 def carry_out(runner: SuiteRunner) -> Results:

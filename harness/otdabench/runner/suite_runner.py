@@ -1,7 +1,7 @@
 """One run of a suite: check everything, find what is missing, and compute that."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +10,7 @@ from otdabench import files, progress
 from otdabench.errors import InputError
 from otdabench.registry import Registry
 from otdabench.results.loading import Result, Results
-from otdabench.results.records import Manifest
+from otdabench.results.records import Manifest, Record
 from otdabench.results.store import Store
 from otdabench.runner.cache.folder import Cache
 from otdabench.runner.execution.pool import execute
@@ -46,7 +46,7 @@ class SuiteRunner:
         self.suite = replace(suite, devices=self._devices(suite.devices))
         self._narrowed = narrow(self.suite, request.tasks, request.methods, request.seeds)
         self._asked = self._narrowed.cells()
-        self._own = shard_of(self._asked, request.shard)
+        self._in_shard = shard_of(self._asked, request.shard)
         default_output = Path("results", re.sub(r"[^\w-]+", "-", suite.name))
         self.output = Path(request.output or default_output).expanduser()
         if self.output.exists() and not self.output.is_dir():
@@ -64,31 +64,33 @@ class SuiteRunner:
 
     def forecast(self) -> Forecast:
         """What a run would do. Nothing is downloaded, and the output folder is left alone."""
-        absent = absent_datasets(self._own, self._settings.data_dir)
+        absent = absent_datasets(self._in_shard, self._settings.data_dir)
         labels = {choice.label for choice in absent}
-        with_data = [c for c in self._own if not labels & {c.identity.source, c.identity.target}]
-        jobs = self._jobs(with_data)
+        jobs = self._jobs([cell for cell in self._in_shard if labels.isdisjoint(_domains(cell))])
         names = list(dict.fromkeys(choice.plugin.name for choice in absent))
-        return Forecast(len(self._own), len(jobs) - len(self._pending(jobs)), names)
+        return Forecast(len(self._in_shard), len(self._reusable(jobs)), names)
 
     def run(self) -> Results:
         """Compute the cells that have no current result, and return all that were asked for."""
         data_dir = self._settings.data_dir
-        for choice in absent_datasets(self._own, data_dir):
+        for choice in absent_datasets(self._in_shard, data_dir):
             if not choice.plugin.is_present(data_dir):  # One archive may hold several.
                 choice.plugin.fetch(data_dir)
-        jobs = self._jobs(self._own)
+        jobs = self._jobs(self._in_shard)
         digests = {name: value for job in jobs for name, value in job.fingerprint.items()}
         digests |= self._reuse.cached_weights(jobs)
         announce(self._store, self.suite, self._asked, self.request, digests)
-        if pending := self._pending(jobs):
-            self._compute(pending, len(jobs))
+        reused = self._reusable(jobs)
+        records = reused | self._compute(jobs, done=reused)
+        if reused and len(reused) < len(jobs):
             # A source model that was trained again may have outdated results that stood before.
-            done = {job.cell.key for job in pending}
-            if outdated := self._reuse.pending([job for job in jobs if job.cell.key not in done]):
-                self._compute(outdated, len(jobs))
+            earlier = [job for job in jobs if job.cell.key in reused]
+            outdated = reused.keys() - self._reusable(earlier).keys()
+            records |= self._compute(jobs, done=records.keys() - outdated)
+        # Another run in the same folder may have met newer code or data meanwhile.
         known = (self._store.manifest() or Manifest()).fingerprint
-        cells = [self._result(cell, known) for cell in self._own]
+        current = {key: record for key, record in records.items() if record.agrees_with(known)}
+        cells = [Result(cell.entry, current.get(cell.key), self._store) for cell in self._in_shard]
         commands = {self.suite.name: self.request.command(narrowed=True)}
         return Results(cells, commands, self.suite.published)
 
@@ -110,18 +112,21 @@ class SuiteRunner:
         is_first = cell.seed == self._narrowed.seeds[0] and not cell.selects
         return self.request.draw and is_first and cell.method.solver is not None
 
-    def _pending(self, jobs: list[Job]) -> list[Job]:
-        return jobs if self.request.force else self._reuse.pending(jobs)
+    def _reusable(self, jobs: list[Job]) -> dict[str, Record]:
+        return {} if self.request.force else self._reuse.current(jobs)
 
-    def _compute(self, jobs: list[Job], total: int) -> None:
-        executor = self._cluster.execute if self._cluster else execute
-        progress.report("cells", total - len(jobs), total)
-        with closing(executor(jobs, self._settings, self.request.jobs)) as records:
-            for done, _ in enumerate(records, total - len(jobs) + 1):
-                progress.report("cells", done, total)
+    def _compute(self, jobs: list[Job], done: Collection[str]) -> dict[str, Record]:
+        """Run the jobs whose cells' keys are not among `done`."""
+        records: dict[str, Record] = {}
+        if pending := [job for job in jobs if job.cell.key not in done]:
+            executor = self._cluster.execute if self._cluster else execute
+            progress.report("cells", len(done), len(jobs))
+            with closing(executor(pending, self._settings, self.request.jobs)) as finished:
+                for record in finished:
+                    records[record.identity.key] = record
+                    progress.report("cells", len(done) + len(records), len(jobs))
+        return records
 
-    def _result(self, cell: Cell, known: dict[str, str]) -> Result:
-        record = self._store.record(cell.key)
-        return Result(
-            cell.entry, record if record and record.agrees_with(known) else None, self._store
-        )
+
+def _domains(cell: Cell) -> tuple[str, str]:
+    return cell.task.source.label, cell.task.target.label

@@ -49,6 +49,8 @@ class _Slot:
 
 
 class _Pool:
+    """Deals tasks out to workers, and replaces a worker that dies or runs out of time."""
+
     def __init__(self, batches: deque[deque[Job]], settings: Settings, workers: int) -> None:
         self._batches = batches
         self._settings = settings

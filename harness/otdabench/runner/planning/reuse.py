@@ -2,16 +2,18 @@
 
 from collections import ChainMap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 
-from otdabench.results.records import Manifest
-from otdabench.results.store import Store
+from otdabench.results.records import Manifest, Record
+from otdabench.results.store import PREDICTIONS, Store
 from otdabench.runner.cache.folder import Cache
 from otdabench.runner.jobs import Job
 from otdabench.runner.machine import devices
 from otdabench.runner.planning.fingerprints import machine_parts, weights_part
+
+_HEADER_BYTES = 128
 
 
 @dataclass(frozen=True)
@@ -21,10 +23,16 @@ class Reuse:
     runs_here: bool
     """If not, this machine's hardware says nothing of the results."""
 
-    def pending(self, jobs: Sequence[Job]) -> list[Job]:
-        """The jobs that must run."""
+    _loads: dict[tuple[bytes, int], bool] = field(default_factory=dict)
+
+    def current(self, jobs: Sequence[Job]) -> dict[str, Record]:
+        """The records that need not be computed again, by their cells' keys."""
         known = (self.store.manifest() or Manifest()).fingerprint | self.cached_weights(jobs)
-        return [job for job in jobs if not self._is_current(job, known)]
+        return {
+            job.cell.key: record
+            for job in jobs
+            if (record := self.store.record(job.cell.key)) and self._is_current(record, job, known)
+        }
 
     def cached_weights(self, jobs: Sequence[Job]) -> dict[str, str]:
         """The fingerprint's part for each source model that the cache holds."""
@@ -34,9 +42,8 @@ class Reuse:
             parts |= weights_part(job, facts.get("content"))
         return parts
 
-    def _is_current(self, job: Job, known: dict[str, str]) -> bool:
-        record = self.store.record(job.cell.key)
-        if not record or not job.fingerprint.items() <= record.fingerprint.items():
+    def _is_current(self, record: Record, job: Job, known: dict[str, str]) -> bool:
+        if not job.fingerprint.items() <= record.fingerprint.items():
             return False
         can_run_here = self.runs_here and devices.is_available(job.cell.device)
         here = machine_parts(job, torch.get_num_threads()) if can_run_here else {}
@@ -47,4 +54,11 @@ class Reuse:
             return ran or (self.runs_here and not can_run_here)
         if job.draws_scene and self.store.scene(job.cell.key) is None:
             return False
-        return record.accuracy is not None and self.store.predictions(job.cell.key) is not None
+        return record.accuracy is not None and self._has_predictions(job.cell.key)
+
+    def _has_predictions(self, key: str) -> bool:
+        """Whether the file loads depends on its header and length alone, which cells share."""
+        content = self.store.content(PREDICTIONS.format(key))
+        if (form := (content[:_HEADER_BYTES], len(content))) not in self._loads:
+            self._loads[form] = self.store.predictions(key) is not None
+        return self._loads[form]
