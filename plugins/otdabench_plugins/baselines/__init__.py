@@ -11,6 +11,7 @@ from otdabench_plugins.baselines.fixmatch import FixMatch
 from otdabench_plugins.baselines.jan import Jan
 from otdabench_plugins.baselines.mme import Mme
 from otdabench_plugins.baselines.pt_map import PtMap
+from otdabench_plugins.baselines.refined_transport import RefinedTransport
 from otdabench_plugins.baselines.rsda import RsdaDann
 from otdabench_plugins.baselines.shot import Shot
 from otdabench_plugins.baselines.skada_estimators import Skada
@@ -29,6 +30,7 @@ def otdabench_baselines() -> list[type[ob.Baseline]]:
         LinearProbe,
         SourceTransport,
         Skada,
+        RefinedTransport,
         FineTune,
         Dann,
         Cdan,

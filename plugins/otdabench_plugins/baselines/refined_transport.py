@@ -1,0 +1,175 @@
+"""Transport of the target's rows onto its classes, with scores that each plan refines."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor
+from torch.nn import functional as F
+
+import otdabench as ob
+from otdabench.toolkit.doubles import doubled
+from otdabench.toolkit.entropic import sinkhorn
+from otdabench.toolkit.graphs import RandomWalk
+from otdabench.toolkit.ridge import Ridge
+from otdabench_plugins.baselines.target_view import Described, TargetView
+from otdabench_plugins.baselines.whitening import Whitening
+
+_SMOOTHING_STEPS = 4
+_REFIT_SHARE = 0.5
+"""The rest of a score stays with the fit to the true labels, so that the rounds cannot drift."""
+
+
+class RefinedTransport(ob.Baseline):
+    """Labels the target by Sinkhorn, from scores on a graph of its rows, and refits on the plan.
+
+    It trains no network, uses no source row, and estimates the target's class shares.
+    """
+
+    name = "refined-transport"
+    group = "Transport on labels"
+
+    dimensions: PositiveInt = 256
+    """The most principal axes of the target that are kept."""
+
+    whitening: float = Field(1.0, ge=0, le=1)
+    """Each axis is divided by its spread to this power; 0 leaves them as they are."""
+
+    neighbours: PositiveInt = 12
+    """Each row's edges in the graph, but no more than there are rows to a class."""
+
+    walk_steps: NonNegativeInt = 24
+    """The length of the walks that describe a row's surroundings; 0 leaves those out."""
+
+    source_weight: NonNegativeFloat = 1.0
+    """The weight of the source model's beliefs, which the labelled rows then correct."""
+
+    penalty: PositiveFloat = 0.5
+    """Of the ridge regressions, on rows of about unit length."""
+
+    smoothing: float = Field(0.4, ge=0, lt=1)
+    """The share of a row's scores that comes from its neighbours'."""
+
+    shares: Literal["estimated", "uniform"] = "estimated"
+    """The classes' masses in the transport."""
+
+    doubt: NonNegativeFloat = 0.5
+    """How far estimated shares are shrunk towards equal ones; 0 takes the votes as they are."""
+
+    reg: PositiveFloat = 0.08
+    """The entropic regulariser, on scores that run from about 0 to 1."""
+
+    relaxation: NonNegativeFloat = 0.25
+    """The weight of the plan's divergence from the shares; 0 leaves each row to choose alone."""
+
+    rounds: NonNegativeInt = 4
+    """How often the scores are refitted on the plan."""
+
+    def fit(self, episode: ob.Episode) -> ob.Classifier:
+        known, classes = len(episode.labelled), episode.classes
+        features = torch.cat([episode.labelled.features, episode.unlabelled.features])
+        if not len(features):
+            raise ob.Skip("refined-transport needs target rows, with or without labels")
+        if not len(episode.unlabelled) and (self.walk_steps or self.smoothing):
+            # A graph of the labelled rows alone is too coarse to help.
+            return self.model_copy(update={"walk_steps": 0, "smoothing": 0.0}).fit(episode)
+        whiten = Whitening(features, self.dimensions, self.whitening)
+        neighbours = min(self.neighbours, len(features) // classes)
+        view = TargetView(features, episode.model, whiten, neighbours, self.walk_steps)
+        fitted, labels = view.fitted, F.one_hot(episode.labelled.labels, classes).to(features)
+
+        def assign(scorer: _Scorer) -> tuple[Tensor, Tensor]:
+            scores = self.smooth(torch.cat([labels, scorer(fitted)[known:]]), view.walk)
+            return scores, self.offsets(scores[known:], known)
+
+        scorer = first = self.correct_source(fitted, labels)
+        scores, offsets = assign(scorer)
+        if self.rounds and len(episode.unlabelled):
+            ridge = Ridge(
+                doubled(fitted.columns), doubled(fitted.columns.mean(dim=0)), self.penalty
+            )
+            for _ in range(self.rounds):
+                plan = ((scores[known:] + offsets) / self.reg).softmax(dim=1)
+                scorer = _refitted(first, ridge, fitted, torch.cat([labels, plan]))
+                scores, offsets = assign(scorer)
+
+        def classify(rows: ob.Rows) -> Tensor:
+            if rows is episode.unlabelled:
+                return (scores[known:] + offsets).argmax(dim=1)
+            new = view.describe(rows.features)
+            around = view.walk.step_from(new.points, scores)
+            return (scorer(new).lerp(around, self.smoothing) + offsets).argmax(dim=1)
+
+        return classify
+
+    def correct_source(self, fitted: Described, labels: Tensor) -> "_Scorer":
+        """The source model's beliefs, plus a ridge fit of what they miss on the labelled rows."""
+        known, classes = labels.shape
+        columns = doubled(fitted.columns[:known])
+        bias = labels.new_full((classes,), (1 - self.source_weight) / classes)
+        missed = labels - self.source_weight * fitted.beliefs[:known] - bias
+        ridge = Ridge(columns, columns.new_zeros(columns.shape[1]), self.penalty)
+        return _Scorer(self.source_weight, _coefficients(ridge, missed), bias)
+
+    def smooth(self, scores: Tensor, walk: RandomWalk) -> Tensor:
+        """Steps of label propagation."""
+        smoothed = scores
+        for _ in range(_SMOOTHING_STEPS):
+            smoothed = scores.lerp(walk.step(smoothed), self.smoothing)
+        return smoothed
+
+    def offsets(self, scores: Tensor, labelled: int) -> Tensor:
+        """What to add to each class's scores, so that softmax(scores / reg) is Sinkhorn's plan."""
+        count, classes = scores.shape
+        shares = scores.new_full((classes,), 1 / classes)
+        if not count:
+            return torch.zeros_like(shares)
+        if self.shares == "estimated":
+            noise = self.doubt * classes * (1 / max(labelled, classes) + 1 / count)
+            shares = shrunk_shares(scores.argmax(dim=1).bincount(minlength=classes), noise)
+        offsets = self.reg * shares.log()
+        if not self.relaxation:
+            return offsets
+        row_mass = scores.new_full((count,), 1 / count)
+        solution = sinkhorn(-scores, row_mass, shares, self.reg, relaxation=self.relaxation)
+        if not solution.converged:
+            warnings.warn("an assignment missed its class totals", ob.Unconverged, stacklevel=2)
+        return offsets + solution.potential.to(offsets)
+
+
+def shrunk_shares(votes: Tensor, noise: float) -> Tensor:
+    """Equal shares if the votes' logarithms vary by less than `noise`; theirs if by far more."""
+    logarithms = (votes + 1.0).log()
+    variance = float(logarithms.var(correction=0))
+    trust = 1 - (noise / variance) ** 2 if variance > noise else 0.0
+    return (trust * logarithms).softmax(dim=0)
+
+
+@dataclass(frozen=True)
+class _Scorer:
+    """Class scores, linear in a row's beliefs and columns."""
+
+    source_weight: float
+    weights: Tensor
+    bias: Tensor
+
+    def __call__(self, rows: Described) -> Tensor:
+        return self.source_weight * rows.beliefs + rows.columns @ self.weights + self.bias
+
+
+def _refitted(first: _Scorer, ridge: Ridge, fitted: Described, targets: Tensor) -> _Scorer:
+    """A blend of the first scorer and a ridge fit of all rows to `targets`."""
+    mean = targets.mean(dim=0)
+    weights = _coefficients(ridge, targets - mean)
+    bias = mean - fitted.columns.mean(dim=0) @ weights
+    return _Scorer(
+        first.source_weight * (1 - _REFIT_SHARE),
+        first.weights.lerp(weights, _REFIT_SHARE),
+        first.bias.lerp(bias, _REFIT_SHARE),
+    )
+
+
+def _coefficients(ridge: Ridge, targets: Tensor) -> Tensor:
+    return ridge.coefficients(doubled(targets)).to(targets)

@@ -1,0 +1,54 @@
+"""What `refined-transport` knows of the target before it reads a label."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+import otdabench as ob
+from otdabench.toolkit.graphs import RandomWalk
+from otdabench_plugins.baselines.whitening import Whitening
+
+_SURROUNDINGS_LENGTH = 0.75
+_LEAST_LENGTH = 1e-4
+"""A walk that has forgotten its start leaves only rounding, which must not be magnified."""
+
+
+@dataclass(frozen=True)
+class Described:
+    points: Tensor
+    """The whitened rows, which the graph joins."""
+
+    columns: Tensor
+    """Each point beside its surroundings: where long walks from it end, on average."""
+
+    beliefs: Tensor
+    """The source model's class probabilities, from logits standardised over the target."""
+
+
+class TargetView:
+    """Describes the rows that it is built on, as `fitted`, and any others by their neighbours."""
+
+    def __init__(
+        self, rows: Tensor, model: ob.SourceModel, whiten: Whitening, neighbours: int, steps: int
+    ) -> None:
+        self._model, self._whiten, self._steps = model, whiten, steps
+        points, logits = whiten(rows), model.logits(rows)
+        self._bias = logits.mean(dim=0)
+        self._spread = float((logits - self._bias).std(dim=1, correction=0).mean()) or 1.0
+        self.walk, ends = RandomWalk(points, neighbours), points
+        for _ in range(steps):
+            ends = self.walk.step(ends)
+        self._ends = ends - ends.mean(dim=0)
+        self.fitted = self._described(points, self._ends, logits)
+
+    def describe(self, rows: Tensor) -> Described:
+        points = self._whiten(rows)
+        ends = self.walk.step_from(points, self._ends)
+        return self._described(points, ends, self._model.logits(rows))
+
+    def _described(self, points: Tensor, ends: Tensor, logits: Tensor) -> Described:
+        surroundings = _SURROUNDINGS_LENGTH * F.normalize(ends, eps=_LEAST_LENGTH)
+        columns = torch.cat([points, surroundings], dim=1) if self._steps else points
+        return Described(points, columns, ((logits - self._bias) / self._spread).softmax(dim=1))
