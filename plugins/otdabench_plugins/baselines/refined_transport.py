@@ -22,6 +22,18 @@ _REFIT_SHARE = 0.5
 """The rest of a score stays with the fit to the true labels, so that the rounds cannot drift."""
 
 
+@dataclass(frozen=True)
+class Scorer:
+    """Class scores, linear in a row's beliefs and columns."""
+
+    source_weight: float
+    weights: Tensor
+    bias: Tensor
+
+    def __call__(self, rows: Described) -> Tensor:
+        return self.source_weight * rows.beliefs + rows.columns @ self.weights + self.bias
+
+
 class RefinedTransport(ob.Baseline):
     """Labels the target by Sinkhorn, from scores on a graph of its rows, and refits on the plan.
 
@@ -43,8 +55,8 @@ class RefinedTransport(ob.Baseline):
     walk_steps: NonNegativeInt = 24
     """The length of the walks that describe a row's surroundings; 0 leaves those out."""
 
-    source_weight: NonNegativeFloat = 1.0
-    """The weight of the source model's beliefs, which the labelled rows then correct."""
+    source_beliefs: bool = True
+    """Whether scores start from the source model's, as far as the labelled rows bear those out."""
 
     penalty: PositiveFloat = 0.5
     """Of the ridge regressions, on rows of about unit length."""
@@ -80,11 +92,11 @@ class RefinedTransport(ob.Baseline):
         view = TargetView(features, episode.model, whiten, neighbours, self.walk_steps)
         fitted, labels = view.fitted, F.one_hot(episode.labelled.labels, classes).to(features)
 
-        def assign(scorer: _Scorer) -> tuple[Tensor, Tensor]:
+        def assign(scorer: Scorer) -> tuple[Tensor, Tensor]:
             scores = self.smooth(torch.cat([labels, scorer(fitted)[known:]]), view.walk)
             return scores, self.offsets(scores[known:], known)
 
-        scorer = first = self.correct_source(fitted, labels)
+        scorer = first = self.fit_labelled(fitted, labels)
         scores, offsets = assign(scorer)
         if self.rounds and len(episode.unlabelled):
             ridge = Ridge(
@@ -104,14 +116,21 @@ class RefinedTransport(ob.Baseline):
 
         return classify
 
-    def correct_source(self, fitted: Described, labels: Tensor) -> "_Scorer":
-        """The source model's beliefs, plus a ridge fit of what they miss on the labelled rows."""
+    def fit_labelled(self, fitted: Described, labels: Tensor) -> Scorer:
+        """Ridge regression on the columns and the beliefs, whose one weight is shrunk towards 1."""
         known, classes = labels.shape
         columns = doubled(fitted.columns[:known])
-        bias = labels.new_full((classes,), (1 - self.source_weight) / classes)
-        missed = labels - self.source_weight * fitted.beliefs[:known] - bias
         ridge = Ridge(columns, columns.new_zeros(columns.shape[1]), self.penalty)
-        return _Scorer(self.source_weight, _coefficients(ridge, missed), bias)
+        targets, beliefs = (
+            doubled(each[:known]) - 1 / classes for each in (labels, fitted.beliefs)
+        )
+        weight = 0.0
+        if self.source_beliefs:
+            novel = beliefs - columns @ ridge.coefficients(beliefs)
+            right, size = (float((novel * each).sum()) for each in (targets, beliefs))
+            weight = max(0, (right + self.penalty) / (size + self.penalty))
+        weights = ridge.coefficients(targets - weight * beliefs).to(labels)
+        return Scorer(weight, weights, labels.new_full((classes,), (1 - weight) / classes))
 
     def smooth(self, scores: Tensor, walk: RandomWalk) -> Tensor:
         """Steps of label propagation."""
@@ -147,29 +166,13 @@ def shrunk_shares(votes: Tensor, noise: float) -> Tensor:
     return (trust * logarithms).softmax(dim=0)
 
 
-@dataclass(frozen=True)
-class _Scorer:
-    """Class scores, linear in a row's beliefs and columns."""
-
-    source_weight: float
-    weights: Tensor
-    bias: Tensor
-
-    def __call__(self, rows: Described) -> Tensor:
-        return self.source_weight * rows.beliefs + rows.columns @ self.weights + self.bias
-
-
-def _refitted(first: _Scorer, ridge: Ridge, fitted: Described, targets: Tensor) -> _Scorer:
+def _refitted(first: Scorer, ridge: Ridge, fitted: Described, targets: Tensor) -> Scorer:
     """A blend of the first scorer and a ridge fit of all rows to `targets`."""
     mean = targets.mean(dim=0)
-    weights = _coefficients(ridge, targets - mean)
+    weights = ridge.coefficients(doubled(targets - mean)).to(mean)
     bias = mean - fitted.columns.mean(dim=0) @ weights
-    return _Scorer(
+    return Scorer(
         first.source_weight * (1 - _REFIT_SHARE),
         first.weights.lerp(weights, _REFIT_SHARE),
         first.bias.lerp(bias, _REFIT_SHARE),
     )
-
-
-def _coefficients(ridge: Ridge, targets: Tensor) -> Tensor:
-    return ridge.coefficients(doubled(targets)).to(targets)
