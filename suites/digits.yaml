@@ -15,3 +15,4 @@ methods:
   - solver: [emd, sinkhorn]
   - generator: fsgd
     solver: [emd, sinkhorn, sinkhorn-lpl1, sinkhorn-l1l2, otlin, {use: emd, shares: estimated}]
+  - baseline: refined-transport

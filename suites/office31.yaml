@@ -17,3 +17,4 @@ methods:
     solver: [emd, sinkhorn, sinkhorn-lpl1, sinkhorn-l1l2, otlin]
   - generator: fsgd
     solver: {use: emd, shares: estimated}
+  - baseline: refined-transport

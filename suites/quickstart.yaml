@@ -8,3 +8,4 @@ methods:
   - baseline: [source-only, nearest-neighbour, nearest-mean, linear-probe]
   - generator: [source, identity, fsgd]
     solver: [emd, sinkhorn]
+  - baseline: refined-transport
