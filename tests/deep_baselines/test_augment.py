@@ -35,7 +35,9 @@ def test_strong_views_differ_by_row():
 def test_inversion_and_cut_out_have_their_stated_shares():
     black = torch.zeros(1000, 1, 10, 10)
     assert invert(black, 0.25).mean().item() == pytest.approx(0.25, abs=0.04)
-    assert 0 < (cut_out(black) > 0).sum(dim=(1, 2, 3)).max() <= 16
+    painted = (cut_out(torch.full((1000, 1, 100, 100), 0.5)) != 0.5).float().mean(dim=(1, 2, 3))
+    assert painted.min() > 0
+    assert painted.max().item() == pytest.approx(0.08, abs=0.01)
 
 
 def test_a_strong_view_of_vectors_swaps_half_of_each_column_between_rows():

@@ -17,11 +17,12 @@ from otdabench_plugins.baselines import otdabench_baselines
 BY_NAME = {baseline.name: baseline for baseline in otdabench_baselines()}
 ADVERSARIAL = ["dann", "cdan", "cdan-e", "wdgrl", "rsda-dann", "symnets"]
 UNSUPERVISED = [*ADVERSARIAL, "dan", "jan", "can", "shot"]
-TRAINED = [*UNSUPERVISED, "fine-tune", "mme", "fixmatch"]
+TRAINED = [*UNSUPERVISED, "fine-tune", "mme", "fixmatch", "transport-match"]
 
 
 def make(name, **options):
-    return BY_NAME[name](**{"steps": 4, "bottleneck": 16, "batch_size": 16} | options)
+    small = {"mode": "features", "steps": 4, "bottleneck": 16, "batch_size": 16}
+    return BY_NAME[name](**small | options)
 
 
 def weights(baseline, episode):
@@ -66,7 +67,7 @@ def test_adaptation_undoes_a_shift_that_defeats_the_matched_control(name, vector
 
 @pytest.mark.parametrize("name", TRAINED)
 def test_target_labels_undo_the_shift_without_any_adaptation_loss(name, vectors, accuracy):
-    off = {"weight": 0} if name != "fine-tune" else {}
+    off = {"fine-tune": {}, "transport-match": {"warm_up": 1}}.get(name, {"weight": 0})
     baseline = make(name, target_labels=True, steps=80, batch_norm="joint", **off)
     assert accuracy(baseline, vectors(shift=6)) > 0.9
 

@@ -22,25 +22,25 @@ def weak_view(batch: Tensor, *, mirror: bool = False) -> Tensor:
     return _warp(batch, matrices, 2 * pixels / sides)
 
 
-def strong_view(batch: Tensor, *, inversion: float = 0.25) -> Tensor:
-    """Distort, recolour and cut a hole in each image, and invert the share `inversion` of them.
+def strong_view(batch: Tensor, *, inversion: float = 0.5) -> Tensor:
+    """Distort, cut a hole in and recolour each image, and invert the share `inversion` of them.
 
     In feature vectors, half of the entries are replaced by those of other rows.
     """
     if batch.ndim == 2:
         donors = torch.randint(len(batch), batch.shape, device=batch.device)
         return batch.where(torch.rand_like(batch) < 0.5, batch.gather(0, donors))
-    return cut_out(add_noise(invert(recolour(distort(batch)), inversion)))
+    return add_noise(invert(recolour(cut_out(distort(batch))), inversion))
 
 
 def distort(images: Tensor) -> Tensor:
-    """Rotate by up to 20°, shear, stretch and shift."""
-    angle = _uniform(images, -math.pi / 9, math.pi / 9)
+    """Rotate by up to 15°, shear, scale, stretch and shift."""
+    angle = _uniform(images, -math.pi / 12, math.pi / 12)
     cos, sin = angle.cos(), angle.sin()
     matrices = torch.stack([cos, -sin, sin, cos], dim=1).view(-1, 2, 2)
-    matrices[:, 0, 1] += _uniform(images, -0.2, 0.2)
-    matrices *= _uniform(images, 0.8, 1.25, 1, 2)
-    return _warp(images, matrices, _uniform(images, -0.15, 0.15, 2))
+    matrices[:, 0, 1] += _uniform(images, -0.25, 0.25)
+    matrices *= (_uniform(images, -0.2, 0.2, 1, 1) + _uniform(images, -0.15, 0.15, 1, 2)).exp()
+    return _warp(images, matrices, _uniform(images, -0.18, 0.18, 2))
 
 
 def recolour(images: Tensor) -> Tensor:
@@ -63,13 +63,15 @@ def add_noise(images: Tensor) -> Tensor:
 
 
 def cut_out(images: Tensor) -> Tensor:
-    """Paint a patch grey, up to two fifths of each side."""
-    reach = _uniform(images, 0, 0.2, 1)
+    """Paint a patch of up to 8% of each image, from a square to a thin bar, in a random shade."""
+    size, aspect = _uniform(images, 0.03, 0.14, 1), _uniform(images, -1.2, 1.2, 1).exp()
     down, across = (
-        (torch.linspace(0, 1, side, device=images.device) - _uniform(images, 0, 1, 1)).abs() < reach
-        for side in images.shape[2:]
+        (torch.linspace(0, 1, side, device=images.device) - _uniform(images, 0.15, 0.85, 1)).abs()
+        < reach
+        for side, reach in zip(images.shape[2:], (size * aspect, size / aspect), strict=True)
     )
-    return images.masked_fill(down[:, None, :, None] & across[:, None, None, :], 0.5)
+    shade = _uniform(images, -0.3, 1.3, 1, 1, 1).clamp(0, 1)
+    return torch.where(down[:, None, :, None] & across[:, None, None, :], shade, images)
 
 
 def _uniform(batch: Tensor, low: float, high: float, *shape: int) -> Tensor:

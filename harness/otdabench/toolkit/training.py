@@ -20,7 +20,7 @@ from otdabench.toolkit.augment import weak_view
 from otdabench.toolkit.training_feeds import Batch, Feed, InputReader, feature_reader
 from otdabench.toolkit.training_losses import cross_entropy
 from otdabench.toolkit.training_network import Network, Output, Standardise
-from otdabench.toolkit.training_steps import OptimiserName, Step, annealed_steps
+from otdabench.toolkit.training_steps import OptimiserName, Step, annealed_steps, inverse_decay
 
 _NUMBERS_A_BATCH = 2**19
 """The size of a batch that is only evaluated."""
@@ -88,6 +88,14 @@ class DeepBaseline(Baseline):
         """The method's own classifier. None is a linear one, or the backbone's with no neck."""
         return None
 
+    def rate_share(self, progress: float) -> float:
+        """The share of the learning rate that holds, as `progress` runs from 0 to 1."""
+        return inverse_decay(progress)
+
+    def predict(self, run: "Run", network: Network, feed: Feed) -> Tensor:
+        """The classes of the scored rows. If those were adapted to, `feed` is `run.target`."""
+        return run.evaluate(network, feed).logits.argmax(dim=1)
+
     def fit(self, episode: Episode) -> Classifier:
         if self.adapt and self.needs_unlabelled and not len(episode.unlabelled):
             raise Skip(f"{self.name} adapts to unlabelled target rows, and there are none")
@@ -101,7 +109,7 @@ class DeepBaseline(Baseline):
 
         def classify(rows: Rows) -> Tensor:
             feed = run.target if rows is episode.unlabelled else run.feed(rows)
-            return run.evaluate(network, feed).logits.argmax(dim=1)
+            return self.predict(run, network, feed)
 
         return classify
 
@@ -174,7 +182,9 @@ class Run:
         for module in (network.neck, network.head, *others):
             rates.append((module.to(self.device), options.learning_rate))
         total = max(1, round(options.steps * share))
-        return annealed_steps(rates, total, options.optimiser, options.weight_decay, options.name)
+        return annealed_steps(
+            rates, total, options.optimiser, options.weight_decay, options.name, options.rate_share
+        )
 
     def supervised(self, *, share: float = 1.0, smoothing: float = 0.0) -> Network:
         """A new network, trained on the labelled rows alone."""

@@ -1,7 +1,7 @@
 """Optimiser steps, with schedules that follow the share of the run that is done."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -40,14 +40,25 @@ class Step:
         self.optimiser.step()
 
 
+def inverse_decay(progress: float) -> float:
+    """(1 + 10·progress)^−0.75, the usual schedule of domain adaptation."""
+    return math.pow(1 + 10 * progress, -0.75)
+
+
+def trapezoid(progress: float) -> float:
+    """Up over the first 3% of the steps, level, and down over the last 60%, from and to 0.01."""
+    return min(1, 0.01 + min(progress / 0.03, (1 - progress) / 0.6))
+
+
 def annealed_steps(
     rates: Sequence[tuple[nn.Module, float]],
     total: int,
     optimiser_name: OptimiserName,
     weight_decay: float,
     activity: str,
+    schedule: Callable[[float], float] = inverse_decay,
 ) -> Iterator[Step]:
-    """Steps for some modules, each at its rate times (1 + 10·progress)^−0.75."""
+    """Steps for some modules, each at its rate times `schedule(progress)`."""
     groups = [
         {"params": parameters, "lr": rate, "initial_lr": rate, "weight_decay": weight_decay}
         for module, rate in rates
@@ -57,7 +68,7 @@ def annealed_steps(
     for number in track(range(total), activity):
         step = Step(number, total, optimiser)
         for group in optimiser.param_groups:
-            group["lr"] = group["initial_lr"] * (1 + 10 * step.progress) ** -0.75
+            group["lr"] = group["initial_lr"] * schedule(step.progress)
         yield step
 
 

@@ -18,6 +18,7 @@ from otdabench_plugins.baselines.skada_estimators import Skada
 from otdabench_plugins.baselines.source_only import SourceOnly
 from otdabench_plugins.baselines.source_transport import SourceTransport
 from otdabench_plugins.baselines.symnets import SymNets
+from otdabench_plugins.baselines.transport_match import TransportMatch
 from otdabench_plugins.baselines.wdgrl import Wdgrl
 
 
@@ -45,4 +46,5 @@ def otdabench_baselines() -> list[type[ob.Baseline]]:
         Mme,
         FixMatch,
         PtMap,
+        TransportMatch,
     ]

@@ -11,6 +11,7 @@ from otdabench.toolkit.augment import strong_view
 from otdabench.toolkit.training import DeepBaseline, Run
 from otdabench.toolkit.training_losses import cross_entropy
 from otdabench.toolkit.training_network import Network
+from otdabench.toolkit.training_steps import inverse_decay, trapezoid
 
 
 class FixMatch(DeepBaseline):
@@ -33,6 +34,12 @@ class FixMatch(DeepBaseline):
 
     unlabelled_ratio: PositiveInt = 1
     """Unlabelled rows a step, as a multiple of `batch_size`."""
+
+    schedule: Literal["inverse-decay", "trapezoid"] = "inverse-decay"
+    """How the rate changes. `trapezoid` is that of `transport-match`."""
+
+    def rate_share(self, progress: float) -> float:
+        return trapezoid(progress) if self.schedule == "trapezoid" else inverse_decay(progress)
 
     def train(self, run: Run) -> Network:
         network = run.network()
