@@ -86,7 +86,7 @@ class TransportMatch(DeepBaseline):
     equality: float = Field(0.2, ge=0, le=1)
     """The weight of equal class shares beside the estimated ones."""
 
-    reg: PositiveFloat = 0.03
+    reg: PositiveFloat = 0.1
     """The entropic regulariser, on a cost of minus the logarithm of a belief."""
 
     def rate_share(self, progress: float) -> float:
