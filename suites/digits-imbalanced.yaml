@@ -18,4 +18,7 @@ methods:
   - baseline: [source-only, nearest-neighbour, nearest-mean, linear-probe]
   - generator: fsgd
     solver: [emd, sinkhorn, otlin, {use: emd, shares: estimated}]
-  - baseline: [refined-transport, {use: refined-transport, shares: uniform}]
+  - baseline:
+      - refined-transport
+      - {use: refined-transport, shares: uniform}
+      - {use: refined-transport, relaxation: 0, shares: uniform}

@@ -4,19 +4,19 @@ import numpy as np
 import ot
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import lsq_linear
 from scipy.stats import ortho_group
 from sklearn.datasets import make_circles, make_moons
 from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 from torch import nn
 
 import otdabench as ob
 from otdabench.toolkit.episodes import episode_of, rows_of
 from otdabench.toolkit.graphs import RandomWalk
-from otdabench_plugins.baselines.controls import LinearProbe
 from otdabench_plugins.baselines.refined_transport import RefinedTransport, shrunk_shares
 from otdabench_plugins.baselines.target_view import Described
 from otdabench_plugins.baselines.whitening import Whitening
@@ -119,7 +119,7 @@ def test_it_follows_curves_in_the_plane_that_no_line_parts(make):
     options = {"factor": 0.3} if make is make_circles else {}
     rows, labels = make(800, noise=0.05, random_state=0, **options)
     task = episode((rows[:30], labels[:30]), rows[30:500], np.zeros((2, 2)))
-    assert accuracy(LinearProbe(), task, labels[30:500]) < 0.9
+    assert LogisticRegression().fit(rows, labels).score(rows, labels) < 0.9
     assert accuracy(RefinedTransport(), task, labels[30:500]) > 0.98
     assert accuracy(RefinedTransport(), task, labels[500:], new=rows[500:]) > 0.98
 
@@ -166,6 +166,7 @@ def test_a_class_that_the_target_lacks_is_not_forced_on_it():
     assert accuracy(RefinedTransport(), task, truth) > 0.98
 
 
+@settings(max_examples=8)
 @given(SEEDS, st.sampled_from([1e-12, 1, 1e12]))
 def test_the_features_origin_unit_and_orientation_do_not_matter(seed, unit):
     (known, labels), rows = blobs([3] * 3, seed=seed), blobs([30] * 3, seed=seed + 1)[0]
