@@ -7,7 +7,7 @@ tasks:
   - mnist -> mnist-m
   - mnist -> svhn-gray
 backbones: [resnet18]
-shots: [10]
+shots: [3, 10]
 seeds: 5
 methods:
   - baseline: [source-only, nearest-neighbour, nearest-mean, linear-probe]

@@ -1,6 +1,7 @@
 name: refined-ablation
 description: What each part of refined-transport adds, on the tasks of `digits`.
 extends: digits
+shots: [10]
 seeds: 3
 methods:
   - baseline: [source-only, nearest-neighbour, linear-probe]
