@@ -16,6 +16,7 @@ methods:
     published: source-fiction/1
   - baseline:
       - {<<: *end-to-end, use: fixmatch}
+      - {use: transport-match, steps: 600}
       # The matched controls, and what batch normalisation by domain does with no adaptation loss.
       - {<<: *end-to-end, use: fine-tune, target_labels: [false, true]}
       - {<<: *end-to-end, use: dan, weight: 0}
@@ -28,3 +29,4 @@ methods:
       - {use: fine-tune, target_labels: false}
       - can
       - pt-map
+      - refined-transport

@@ -21,3 +21,5 @@ methods:
       - {use: dann, target_labels: true}
       - {use: can, target_labels: true}
       - {use: shot, target_labels: true}
+      - {use: transport-match, mode: features, steps: 600}
+      - refined-transport

@@ -41,13 +41,13 @@ class TransportMatch(DeepBaseline):
     target_labels: bool = True
     """Also train on the labelled target rows, half of `batch_size` a step."""
 
-    steps: PositiveInt = 2000
+    steps: PositiveInt = 2400
     """Training steps in all. Every schedule is stretched to them."""
 
     optimiser: OptimiserName = "adam"
     """`sgd` has Nesterov momentum 0.9."""
 
-    learning_rate: PositiveFloat = 6e-3
+    learning_rate: PositiveFloat = 3e-3
     """The rate at its peak. It rises briefly, stays level, and falls over the last 60%."""
 
     weight_decay: NonNegativeFloat = 0.0

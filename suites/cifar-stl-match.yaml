@@ -1,0 +1,7 @@
+name: cifar-stl-match
+description: transport-match, as tuned on digits, on CIFAR-10 and STL-10 with a small network trained from scratch.
+extends: digits-match
+tasks: [stl10 -> cifar10, cifar10 -> stl10]
+methods:
+  - baseline: [source-only, nearest-neighbour, nearest-mean, linear-probe]
+  - baseline: [refined-transport, {use: transport-match, adapt: [true, false]}]
