@@ -133,6 +133,15 @@ def test_it_nears_the_best_possible_rule_whatever_the_shares(counts):
         assert accuracy(RefinedTransport(), task, labels, unseen) > bayes - 0.03
 
 
+@pytest.mark.parametrize("classes", [2, 4, 10])
+@pytest.mark.parametrize("shots", [0, 1, 10])
+def test_one_dominant_class_is_not_taken_for_the_sources_bias(classes, shots):
+    rows, truth = blobs([600] + [60] * (classes - 1), seed=1)
+    task = episode(blobs([shots] * classes), rows, np.eye(classes, 16))
+    source_only = (rows[:, :classes].argmax(axis=1) == truth).mean()
+    assert accuracy(RefinedTransport(), task, truth) > source_only - 0.04
+
+
 def test_a_source_that_the_labels_contradict_is_ignored():
     task = episode(blobs([5] * 4), blobs([50] * 4, seed=1)[0], np.roll(np.eye(4, 16), 1, axis=0))
     without = predict(RefinedTransport(source_beliefs=False), task)
@@ -189,6 +198,12 @@ def test_few_or_repeated_rows_keep_their_plain_labels(seed, dimensions, shots, c
 def test_equal_rows_get_one_label():
     task = episode((np.ones((4, 2)), np.array([1, 1, 1, 0])), np.ones((20, 2)), np.eye(2))
     assert set(predict(RefinedTransport(), task)) == {1}
+
+
+def test_with_neither_labels_nor_beliefs_it_is_skipped():
+    task = episode(blobs([0, 0]), blobs([9, 9])[0], np.eye(2, 16))
+    with pytest.raises(ob.Skip, match="source_beliefs"):
+        RefinedTransport(source_beliefs=False).fit(task)
 
 
 def test_with_no_target_rows_it_is_skipped():

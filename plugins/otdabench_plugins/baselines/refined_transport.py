@@ -84,12 +84,16 @@ class RefinedTransport(ob.Baseline):
         features = torch.cat([episode.labelled.features, episode.unlabelled.features])
         if not len(features):
             raise ob.Skip("refined-transport needs target rows, with or without labels")
+        if not known and not self.source_beliefs:
+            raise ob.Skip("refined-transport needs labelled rows or `source_beliefs`")
         if not len(episode.unlabelled) and (self.walk_steps or self.smoothing):
             # A graph of the labelled rows alone is too coarse to help.
             return self.model_copy(update={"walk_steps": 0, "smoothing": 0.0}).fit(episode)
         whiten = Whitening(features, self.dimensions, self.whitening)
         neighbours = min(self.neighbours, len(features) // classes)
-        view = TargetView(features, episode.model, whiten, neighbours, self.walk_steps)
+        view = TargetView(
+            features, episode.labelled.labels, episode.model, whiten, neighbours, self.walk_steps
+        )
         fitted, labels = view.fitted, F.one_hot(episode.labelled.labels, classes).to(features)
 
         def assign(scorer: Scorer) -> tuple[Tensor, Tensor]:
@@ -159,9 +163,11 @@ class RefinedTransport(ob.Baseline):
 
 
 def shrunk_shares(votes: Tensor, noise: float) -> Tensor:
-    """Equal shares if the votes' logarithms vary by less than `noise`; theirs if by far more."""
-    logarithms = (votes + 1.0).log()
-    variance = float(logarithms.var(correction=0))
+    """Equal shares if the votes' relative variance is below `noise`; theirs if far above."""
+    counts = votes + 1.0
+    logarithms = counts.log()
+    # Logarithms show up a rare class, and ratios a dominant one.
+    variance = max(float(each.var(correction=0)) for each in (logarithms, counts / counts.mean()))
     trust = 1 - (noise / variance) ** 2 if variance > noise else 0.0
     return (trust * logarithms).softmax(dim=0)
 

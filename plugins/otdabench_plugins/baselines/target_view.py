@@ -1,4 +1,4 @@
-"""What `refined-transport` knows of the target before it reads a label."""
+"""The target's rows as `refined-transport` describes them."""
 
 from dataclasses import dataclass
 
@@ -28,14 +28,23 @@ class Described:
 
 
 class TargetView:
-    """Describes the rows that it is built on, as `fitted`, and any others by their neighbours."""
+    """Describes the rows that it is built on, as `fitted`, and any others by their neighbours.
+
+    `labels` are those of the first rows.
+    """
 
     def __init__(
-        self, rows: Tensor, model: ob.SourceModel, whiten: Whitening, neighbours: int, steps: int
+        self,
+        rows: Tensor,
+        labels: Tensor,
+        model: ob.SourceModel,
+        whiten: Whitening,
+        neighbours: int,
+        steps: int,
     ) -> None:
         self._model, self._whiten, self._steps = model, whiten, steps
         points, logits = whiten(rows), model.logits(rows)
-        self._bias = logits.mean(dim=0)
+        self._bias = _balanced_mean(logits, labels)
         self._spread = float((logits - self._bias).std(dim=1, correction=0).mean()) or 1.0
         self.walk, ends = RandomWalk(points, neighbours), points
         for _ in range(steps):
@@ -52,3 +61,14 @@ class TargetView:
         surroundings = _SURROUNDINGS_LENGTH * F.normalize(ends, eps=_LEAST_LENGTH)
         columns = torch.cat([points, surroundings], dim=1) if self._steps else points
         return Described(points, columns, ((logits - self._bias) / self._spread).softmax(dim=1))
+
+
+def _balanced_mean(logits: Tensor, labels: Tensor) -> Tensor:
+    """The mean of the classes' mean logits. A plain mean would take a common class for a bias.
+
+    A class with no labelled row is stood for by the rows that the source model gives it.
+    """
+    members = F.one_hot(torch.cat([labels, logits[len(labels) :].argmax(dim=1)]), logits.shape[1])
+    members[len(labels) :, labels.unique()] = 0
+    shares = F.normalize(members[:, members.any(dim=0)].to(logits), p=1, dim=0)
+    return shares.mean(dim=1) @ logits
