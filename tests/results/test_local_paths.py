@@ -11,6 +11,8 @@ from otdabench.results.local_paths import shortened
         ("run /home/a/s.yaml --plugin '/home/a/my code/p.py'", "run s.yaml --plugin 'p.py'"),
         ("cannot read /Users/Ann Lee/x.npz: it is in a/b", "cannot read x.npz: it is in a/b"),
         (r"No such file: 'C:\\Users\\a\\x.npz'", "No such file: 'x.npz'"),
+        ("run /data/a.yaml Other/b.yaml", "run a.yaml Other/b.yaml"),
+        ("see file:///home/a/x.npz", "see x.npz"),
         (r"run C:\Users\a\s.yaml", "run s.yaml"),
         ("path=/srv/data/lab/ (~/code/p.py:3)", "path=lab/ (p.py:3)"),
     ],

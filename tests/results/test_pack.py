@@ -182,11 +182,23 @@ def test_no_local_folder_reaches_a_pack_or_a_report(tmp_path):
     command = "otdabench run /home/someone/mine.yaml --plugin /home/someone/code/mine.py"
     run = SuiteRun(command=command, entries=[failed.entry])
     Store(tmp_path).update_manifest({}, lambda _: {"mine": run})
-    assert "warning" not in call("pack", tmp_path, "--output", tmp_path / "pack").stderr
+    assert "warning" not in call("pack", tmp_path, "--output", tmp_path / "pack.xz").stderr
     report = render(load_results([tmp_path]), "json")
     assert "otdabench run mine.yaml --plugin mine.py" in report and "no file 'rows.npz'" in report
     assert "someone" not in report
-    assert b"someone" not in lzma.decompress((tmp_path / "pack").read_bytes())
+    assert b"someone" not in lzma.decompress((tmp_path / "pack.xz").read_bytes())
+
+
+def test_a_pack_replaces_no_other_file_and_hides_behind_no_other_results(tmp_path):
+    notes, old = tmp_path / "notes.md", tmp_path / "old"
+    notes.write_text("mine")
+    shutil.copytree(HERE / "format-1", old)
+    for output, cause in (notes, "must end in .xz"), (old, "holds other results"):
+        with pytest.raises(InputError, match=cause):
+            call("pack", HERE / "format-1", "--output", output)
+    assert notes.read_text() == "mine" and not (old / "results.tar.xz").exists()
+    call("pack", old, "--output", tmp_path / "new")
+    assert (tmp_path / "new/results.tar.xz").is_file()
 
 
 def test_an_absolute_path_in_an_identity_is_warned_of(tmp_path):

@@ -13,17 +13,27 @@ def pack(
     output: Annotated[
         Path,
         typer.Option(
-            "--output", "-o", metavar="FILE", help="The file, or a folder to put results.tar.xz in."
+            "--output",
+            "-o",
+            metavar="PATH",
+            help="A .xz file, or a folder to put results.tar.xz in.",
         ),
     ],
 ) -> None:
     """Pack the current results into one file, which `report` and `compare` read."""
+    from otdabench.errors import InputError
     from otdabench.report.wording import counted
     from otdabench.results.archive import PACK_NAME
     from otdabench.results.local_paths import paths_in_options
     from otdabench.results.packing import pack_results
+    from otdabench.results.store import MANIFEST
 
-    file = output / PACK_NAME if output.is_dir() else output
+    file = output if output.suffix == ".xz" else output / PACK_NAME
+    if output.is_file() and file != output:
+        raise InputError(f"{output} is a file, and a pack's name must end in .xz")
+    is_packed = any(path.resolve() == output.resolve() for path in paths)
+    if (output / MANIFEST).exists() and not is_packed:
+        raise InputError(f"{output} holds other results, which would be read in place of the pack")
     cells = pack_results(paths, file).cells
     unscored = sum(not cell.has_score for cell in cells)
     counts = counted(len(cells), "cell") + (f", {unscored:,} without a score" if unscored else "")

@@ -9,10 +9,12 @@ from pydantic import JsonValue
 from otdabench.results.records import Entry, Manifest, Record
 
 _ROOT = r"(?:~?/|[A-Za-z]:[/\\]+)"
-# The folders of an absolute path. Outside quotes, a space is within a name only before a capital.
+# Outside quotes, a space is within a name only before a capital, and not after a file's suffix.
+_SPACED = r"""[^\s/\\'".]+(?: [A-Z][^\s/\\'"]*)+"""
+# The folders of an absolute path.
 _FOLDERS = re.compile(
     rf"""(?<=['"])(?<![\w.]['"]){_ROOT}[^'"\n]*[/\\](?=[^'"\n/\\]+/?['"])"""
-    rf"""|(?<![^\s'"(\[=,`]){_ROOT}(?:[^\s/\\'"]+(?: [A-Z][^\s/\\'"]*)*[/\\]+)+(?=[^\s/\\'"])"""
+    rf"""|(?<![^\s'"(\[=,`])(?:file://)?{_ROOT}(?:(?:{_SPACED}|[^\s/\\'"]+)[/\\]+)+(?=[^\s/\\'"])"""
 )
 
 
