@@ -1,4 +1,4 @@
-# docs/generators.md says where each setting comes from.
+# docs/methods/generators.md says where each setting comes from.
 name: convex-table-1
 description: Table 1 of the convex-energy paper, MNIST and USPS pixels on the PICNN with 10 and 100 shots.
 tasks: [mnist -> usps, usps -> mnist]

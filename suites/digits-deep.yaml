@@ -17,6 +17,10 @@ methods:
   - baseline:
       - {<<: *end-to-end, use: fixmatch}
       - {use: transport-match, steps: 600}
+      # FixMatch with the settings of `digits-match`.
+      - {use: fixmatch, label: "fixmatch (tuned, end to end)", mode: end-to-end, optimiser: adam,
+         schedule: trapezoid, learning_rate: 0.003, backbone_rate: 1, weight_decay: 0,
+         batch_norm: joint, threshold: 0.6}
       # The matched controls, and what batch normalisation by domain does with no adaptation loss.
       - {<<: *end-to-end, use: fine-tune, target_labels: [false, true]}
       - {<<: *end-to-end, use: dan, weight: 0}

@@ -7,7 +7,7 @@ seeds: 3
 methods:
   - baseline: [source-only, nearest-neighbour, nearest-mean, linear-probe]
   - baseline: [refined-transport, transport-match]
-  # The best of ten settings under validation. Its steps are cheaper, so it takes more of them.
+  # Chosen among ten settings under validation. Its steps are cheaper, so it takes more of them.
   - baseline:
       use: fixmatch
       label: fixmatch (tuned, end to end)

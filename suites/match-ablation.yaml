@@ -6,7 +6,7 @@ methods:
   - baseline: [source-only, nearest-neighbour, linear-probe]
   - baseline:
       - &short {use: transport-match, steps: 600}
-      - {<<: *short, warm_up: 1}
+      - {<<: *short, warm_up: 1, smoothing: 0}
       - {<<: *short, strong_views: false}
       - {<<: *short, smoothing: 0}
       - {<<: *short, allocation: confidence}

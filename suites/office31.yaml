@@ -15,6 +15,8 @@ methods:
   - baseline: {use: source-transport, solver: [emd, gaussian]}
   - generator: [source, fsgd]
     solver: [emd, sinkhorn, sinkhorn-lpl1, sinkhorn-l1l2, otlin]
+  # Classic OT with no labelled rows, which would use up the anchors that suit the target best.
+  - solver: {use: emd, mask: none}
   - generator: fsgd
     solver: {use: emd, shares: estimated}
   - baseline: refined-transport

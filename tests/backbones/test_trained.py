@@ -10,6 +10,7 @@ from otdabench_plugins.backbones import trained
 from otdabench_plugins.backbones.identity import Identity
 from otdabench_plugins.backbones.picnn import Picnn
 from otdabench_plugins.backbones.small_cnn import SmallCnn
+from otdabench_plugins.backbones.strided_cnn import StridedCnn
 
 
 def rows_seen(backbone, labels):
@@ -85,3 +86,11 @@ def test_identity_gives_a_target_the_sources_size(digits, pictures):
     assert train_model(Identity(), digits[1]).encode(pictures.inputs).shape == (8, 64)
     with pytest.raises(ob.InputError, match="image_size"):
         train_model(Identity(), pictures)
+
+
+def test_the_strided_network_ignores_brightness_and_tint():
+    model = StridedCnn(width=4, bfloat16=False).create((3, 32, 32), 2).eval()
+    images = torch.rand(2, 3, 32, 32) / 2
+    tinted = images + torch.tensor([0.1, 0.4, 0.2])[:, None, None]
+    torch.testing.assert_close(model.features(tinted), model.features(images))
+    assert not torch.allclose(*model.features(images))

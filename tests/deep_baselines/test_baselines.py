@@ -182,7 +182,9 @@ def test_pt_map_needs_no_source_and_predicts_only_labelled_classes(vectors, accu
 
 
 def test_the_example_in_the_manual_adapts(vectors):
-    manual = (Path(__file__).parents[2] / "docs/deep-baselines.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/methods/deep-baselines.md").read_text(
+        encoding="utf-8"
+    )
     (code,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     names = {"__name__": __name__}
     exec(code, names)
