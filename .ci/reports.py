@@ -25,7 +25,7 @@ from otdabench.results.local_paths import paths_in_options
 from otdabench.results.packing import pack_results
 
 ROOT = Path("reports")
-MOST_BYTES = 10_000_000
+MAX_BYTES = 10_000_000
 SOURCES = {PACK_NAME, "suite.yaml"}
 GENERATED = ("leaderboard.md", "leaderboard.tex", "published.md", "figures/*.png")
 
@@ -65,8 +65,8 @@ def check() -> None:
     faults += [
         f"{path} is stray" for path in ROOT.iterdir() if path.is_file() and path.name != "README.md"
     ]
-    if _size(ROOT) > MOST_BYTES:
-        faults.append(f"{ROOT} holds {_size(ROOT):,} bytes, over its limit of {MOST_BYTES:,}")
+    if _size(ROOT) > MAX_BYTES:
+        faults.append(f"{ROOT} holds {_size(ROOT):,} bytes, over its limit of {MAX_BYTES:,}")
     if faults:
         sys.exit("\n".join([*faults, "`make reports` rebuilds the tables and figures."]))
     print(f"{ROOT} is as its packs give it: {_size(ROOT) / 1e6:.1f} MB")

@@ -12,8 +12,11 @@ if TYPE_CHECKING:
     from otdabench.api.baseline import Classifier as Classifier
     from otdabench.api.dataset import Dataset as Dataset
     from otdabench.api.dataset import Domain as Domain
+    from otdabench.api.dataset import ShotList as ShotList
     from otdabench.api.dataset import Split as Split
     from otdabench.api.episode import Episode as Episode
+    from otdabench.api.executor import Batch as Batch
+    from otdabench.api.executor import Executor as Executor
     from otdabench.api.generator import Anchors as Anchors
     from otdabench.api.generator import Generator as Generator
     from otdabench.api.inputs import Arrays as Arrays
@@ -29,8 +32,6 @@ if TYPE_CHECKING:
     from otdabench.api.rows import Rows as Rows
     from otdabench.api.solver import Solver as Solver
     from otdabench.api.solver import Transport as Transport
-    from otdabench.coupling.solving import Coupling as Coupling
-    from otdabench.coupling.solving import couple as couple
     from otdabench.errors import ContractError as ContractError
     from otdabench.errors import InputError as InputError
     from otdabench.errors import Skip as Skip
@@ -38,13 +39,21 @@ if TYPE_CHECKING:
     from otdabench.errors import unknown as unknown
     from otdabench.hookspecs import hookimpl as hookimpl
     from otdabench.progress import track as track
+    from otdabench.report.api import Figure as Figure
+    from otdabench.report.api import Format as Format
+    from otdabench.report.api import Metric as Metric
+    from otdabench.report.api import Section as Section
+    from otdabench.results.predictions import Predictions as Predictions
     from otdabench.runner.entry import run as run
+    from otdabench.transport.solving import Coupling as Coupling
+    from otdabench.transport.solving import couple as couple
 else:
     _NAMES_BY_MODULE = {
         "api.backbone": ["Backbone"],
         "api.baseline": ["Baseline", "Classifier"],
-        "api.dataset": ["Dataset", "Domain", "Split"],
+        "api.dataset": ["Dataset", "Domain", "ShotList", "Split"],
         "api.episode": ["Episode"],
+        "api.executor": ["Batch", "Executor"],
         "api.generator": ["Anchors", "Generator"],
         "api.inputs": ["Arrays", "ImageFormat", "Inputs", "Pictures", "RowShape"],
         "api.matrices": ["LazyMatrix"],
@@ -53,10 +62,12 @@ else:
         "api.problem": ["Problem"],
         "api.rows": ["LabelledRows", "Rows"],
         "api.solver": ["Solver", "Transport"],
-        "coupling.solving": ["Coupling", "couple"],
+        "transport.solving": ["Coupling", "couple"],
         "errors": ["ContractError", "InputError", "Skip", "Unconverged", "unknown"],
         "hookspecs": ["hookimpl"],
         "progress": ["track"],
+        "report.api": ["Figure", "Format", "Metric", "Section"],
+        "results.predictions": ["Predictions"],
         "runner.entry": ["run"],
     }
     _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}

@@ -12,8 +12,10 @@ if TYPE_CHECKING:
     from otdabench.api.backbone import Backbone
     from otdabench.api.baseline import Baseline
     from otdabench.api.dataset import Dataset
+    from otdabench.api.executor import Executor
     from otdabench.api.generator import Generator
     from otdabench.api.solver import Solver
+    from otdabench.report.api import Figure, Format, Metric, Section
 
 hookspec = pluggy.HookspecMarker("otdabench")
 hookimpl = pluggy.HookimplMarker("otdabench")
@@ -47,3 +49,28 @@ def otdabench_baselines() -> Iterable[type[Baseline]] | None:
 @hookspec
 def otdabench_suites() -> Iterable[Path] | None:
     """Return YAML files. Each is registered under its name without the suffix."""
+
+
+@hookspec
+def otdabench_executors() -> Iterable[type[Executor]] | None:
+    """Return executor classes."""
+
+
+@hookspec
+def otdabench_metrics() -> Iterable[type[Metric]] | None:
+    """Return metric classes."""
+
+
+@hookspec
+def otdabench_sections() -> Iterable[type[Section]] | None:
+    """Return classes that add tables to reports."""
+
+
+@hookspec
+def otdabench_figures() -> Iterable[type[Figure]] | None:
+    """Return classes that draw figures."""
+
+
+@hookspec
+def otdabench_formats() -> Iterable[type[Format]] | None:
+    """Return classes that write reports."""

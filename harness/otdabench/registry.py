@@ -2,11 +2,12 @@
 
 import importlib.util
 import inspect
+import os
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,14 @@ from otdabench.errors import InputError, unknown
 from otdabench.hashing import digest
 
 KINDS = ("dataset", "backbone", "generator", "solver", "baseline")
+"""The kinds of plugin that a cell is made of."""
+
+REPORT_KINDS = ("metric", "section", "figure", "format")
 SUITE = "suite"
+ALL_KINDS = (*KINDS, "executor", *REPORT_KINDS, SUITE)
+
+_GROUP = "otdabench"
+_REPORT_GROUP = "otdabench.reports"
 
 PluginSource = str | Path | type[Plugin]
 """A Python file with hooks, or a plugin class."""
@@ -36,9 +44,12 @@ class Registered:
 
 
 class Registry:
-    """Every plugin and suite, by kind and name. Names match in any letter case."""
+    """Every plugin and suite, by kind and name. Names match in any letter case.
 
-    def __init__(self, extra: Iterable[PluginSource] = ()) -> None:
+    With `reports_only`, the installed plugins that may import torch are left out.
+    """
+
+    def __init__(self, extra: Iterable[PluginSource] = (), reports_only: bool = False) -> None:
         if _importing:
             raise InputError(
                 "a plugin file starts a run when it is imported: put that call under "
@@ -47,8 +58,11 @@ class Registry:
         self.broken: dict[str, str] = {}
         """The error of each installed plugin module that could not be loaded."""
 
-        self._kinds: dict[str, dict[str, Registered]] = {kind: {} for kind in (*KINDS, SUITE)}
-        for point in sorted(entry_points(group="otdabench"), key=lambda point: point.value):
+        self.clashes: dict[tuple[str, str], str] = {}
+        """By kind and name, what is wrong with each name that two plugins have."""
+
+        self._kinds: dict[str, dict[str, Registered]] = {kind: {} for kind in ALL_KINDS}
+        for point in _installed([_REPORT_GROUP] if reports_only else [_GROUP, _REPORT_GROUP]):
             if error := self._add_module(point.load, point.value):
                 self.broken[point.value] = error
         for source in extra:
@@ -78,6 +92,8 @@ class Registry:
     def _find(self, kind: str, name: str) -> Registered:
         if not self.has(kind, name):
             raise InputError(self.refusal(kind, name, (each.name for each in self.all(kind))))
+        if clash := self.clashes.get((kind, name.casefold())):
+            raise InputError(clash)
         return self._kinds[kind][name.casefold()]
 
     def _add_module(self, load: Callable[[], object], origin: str) -> str | None:
@@ -93,9 +109,23 @@ class Registry:
     def _add(self, kind: str, name: str, value: object, origin: str) -> None:
         first = self._kinds[kind].setdefault(name.casefold(), Registered(name, value, origin))
         if first.value != value:
-            raise InputError(
-                f"duplicate {kind} name {name!r}, in {first.origin} and in {origin}: rename one"
+            theirs = origin if first.origin.startswith("otdabench_") else first.origin
+            self.clashes[kind, name.casefold()] = (
+                f"duplicate {kind} name {name!r}, in {first.origin} and in {origin}: rename one, "
+                f"or block a module, as with OTDABENCH_BLOCK={theirs}"
             )
+
+
+def _installed(groups: Iterable[str]) -> list[EntryPoint]:
+    """The entry points whose module or distribution `OTDABENCH_BLOCK` does not name."""
+    blocked = set(os.environ.get("OTDABENCH_BLOCK", "").replace(",", " ").split())
+    everything = entry_points()
+    points = [point for group in groups for point in everything.select(group=group)]
+    return [
+        point
+        for point in sorted(points, key=lambda point: point.value)
+        if point.value not in blocked and not (point.dist and point.dist.name in blocked)
+    ]
 
 
 def import_file(path: Path, source: bytes | None = None) -> object:
@@ -130,7 +160,7 @@ def _call_hooks(module: object) -> list[tuple[str, str, object]]:
         raise LookupError("it has no function marked with @otdabench.hookimpl")
     return [
         (kind, _name_of(kind, value), value)
-        for kind in (*KINDS, SUITE)
+        for kind in ALL_KINDS
         for values in getattr(manager.hook, f"otdabench_{kind}s")()
         for value in values
     ]
@@ -145,4 +175,6 @@ def _name_of(kind: str, value: Any) -> str:
         raise TypeError(f'{value.__name__} needs a line such as: name = "my-{kind}"')
     if inspect.isabstract(value):
         raise TypeError(f"{value.__name__} must define {', '.join(value.__abstractmethods__)}")
+    if inspect.isroutine(getattr(value, "uses_labels", None)):
+        raise TypeError(f"{value.__name__}.uses_labels must be a property: put @property above it")
     return value.name

@@ -9,7 +9,7 @@ from otdabench.toolkit.episodes import episode_of, train_model
 from tests.solvers.problems import Case
 
 SHOTS = 10
-MOST_ROWS = {"source": 5000, "labelled": 1000, "target": 10_000}
+MAX_ROWS = {"source": 5000, "labelled": 1000, "target": 10_000}
 SIZES = {
     "thin-small": (2000, None),
     "thin-large": (10_000, None),
@@ -32,16 +32,16 @@ def features_of(data_dir, cache):
         model = plugin("backbone", "resnet50", image_size=32).create((1, 32, 32), 10)
         arrays = {}
         splits = source.train, target.train, target.test or target.train
-        for (name, most), split in zip(MOST_ROWS.items(), splits, strict=True):
+        for (name, most), split in zip(MAX_ROWS.items(), splits, strict=True):
             order = np.random.default_rng(0).permutation(len(split.labels))
             if name == "target" and target.test is None:
-                order = order[MOST_ROWS["labelled"] :]
+                order = order[MAX_ROWS["labelled"] :]
             arrays[name] = model.encode(split.inputs.take(order[:most])).numpy()
             arrays[f"{name}_labels"] = split.labels[order[:most]]
         np.savez(partial := path.with_suffix(".partial.npz"), **arrays)
         partial.replace(path)
     with np.load(path) as stored:
-        return {name: (stored[name], stored[f"{name}_labels"]) for name in MOST_ROWS}
+        return {name: (stored[name], stored[f"{name}_labels"]) for name in MAX_ROWS}
 
 
 class Cases:

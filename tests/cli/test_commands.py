@@ -145,11 +145,20 @@ def test_a_plugin_that_fails_to_load_is_listed_and_stops_nothing(lab, call, inst
     assert error in call("show", "mine")[2]
 
 
-def test_a_duplicate_name_is_an_error_that_names_both(lab, call):
-    code, _, errors = call("list", "--plugin", lab.write("mine.py", SOLVER.format(name="EMD")))
+def test_a_taken_name_costs_only_its_uses_and_a_plugin_can_be_blocked(
+    lab, call, install, monkeypatch
+):
+    install("clash", SOLVER.format(name="Sinkhorn"))
+    code, listing, _ = call("list")
+    assert code == 0
+    assert "in clash and in otdabench_plugins.solvers" in listing.split("taken twice")[1]
+    assert call("show", "emd")[0] == call("schema")[0] == 0
+    assert set(lab.run({"methods": [{"solver": "emd"}]}).status) == {"ok"}
+    code, _, errors = call("run", lab.suite())
     assert code == 2
-    assert "duplicate solver name 'EMD', in otdabench_plugins.solvers and in" in errors
-    assert "mine.py" in errors
+    assert "suite.yaml:" in errors and "OTDABENCH_BLOCK=clash" in errors
+    monkeypatch.setenv("OTDABENCH_BLOCK", "other, clash")
+    assert set(lab.run().status) == {"ok"}
 
 
 def test_report_refuses_a_parent_folder_and_an_unknown_kind_of_file(lab, call):

@@ -82,7 +82,7 @@ def test_few_labelled_rows_fill_a_batch_only_when_allowed(vectors, target_labels
 @pytest.mark.parametrize(("limit", "decoded"), [(2**30, 3), (100, 6)])
 def test_rows_are_decoded_once_unless_the_set_is_too_large(images, monkeypatch, limit, decoded):
     expected, counts = images.model.read(images.source.inputs), []
-    monkeypatch.setattr(training_feeds, "MOST_BYTES_KEPT", limit)
+    monkeypatch.setattr(training_feeds, "MAX_BYTES_KEPT", limit)
     take = images.source.inputs.take
     monkeypatch.setattr(images.source.inputs, "take", lambda i: counts.append(len(i)) or take(i))
     read = InputReader(images.source, images.model)

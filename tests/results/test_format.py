@@ -17,7 +17,9 @@ def test_format_1_opens_whole():
     results = load_results([SAMPLE])
     for cell in results.cells:
         stored = json.loads((SAMPLE / "cells" / f"{cell.entry.key}.json").read_text())
-        assert stored.items() <= cell.record.model_dump(mode="json").items()
+        read = cell.record.model_dump(mode="json")
+        assert stored.pop("identity").items() <= read["identity"].items()
+        assert stored.items() <= read.items()
         assert cell.record.identity.key == cell.entry.key
         if cell.record.accuracy is not None:
             predicted, truth = cell.store.predictions(cell.entry.key)

@@ -167,7 +167,7 @@ def test_a_file_that_cannot_be_read_is_named_with_the_cause(tmp_path, content, m
 
 def test_the_size_is_bounded_both_ways_and_a_refusal_leaves_the_old_file(tmp_path, monkeypatch):
     path = Path(shutil.copy(SAMPLE, tmp_path))
-    monkeypatch.setattr(archive, "_MOST_BYTES", 10_000)
+    monkeypatch.setattr(archive, "_MAX_BYTES", 10_000)
     with pytest.raises(InputError, match="unpacks to more than"):
         load_results([path])
     with pytest.raises(InputError, match="pack fewer suites"):

@@ -51,6 +51,6 @@ def test_equal_rows_give_the_commonest_class(labels):
 
 
 def test_stopping_short_is_reported(monkeypatch):
-    monkeypatch.setattr(logistic, "_MOST_ITERATIONS", 2)
+    monkeypatch.setattr(logistic, "_MAX_ITERATIONS", 2)
     with pytest.warns(ob.Unconverged):
         fit_logistic(*sample(50, 5), 4)

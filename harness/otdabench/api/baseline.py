@@ -11,7 +11,7 @@ from otdabench.api.plugin import Plugin
 from otdabench.api.rows import Rows
 
 Classifier = Callable[[Rows], Tensor]
-"""Gives the class number of each row."""
+"""Gives the class number of each row, or N×K probabilities whose rows sum to 1."""
 
 
 class Baseline(Plugin):

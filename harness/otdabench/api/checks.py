@@ -69,6 +69,10 @@ def checked_classifier(classifier: Classifier) -> Classifier:
 
 
 def checked_predictions(predictions: Tensor, rows: int, classes: int) -> Tensor:
+    if (predictions := torch.as_tensor(predictions)).shape[1:] == (classes,) and bool(
+        (predictions.sum(dim=1) > 0.99).all()
+    ):
+        predictions = predictions.argmax(dim=1)
     predictions = _checked_labels("predictions", predictions, classes)
     if len(predictions) != rows:
         raise ContractError(

@@ -2,8 +2,8 @@
 
 import unicodedata
 from abc import abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -22,6 +22,20 @@ class Split:
     labels: NDArray[np.int64]
     """Each row's position in the domain's `classes`."""
 
+    names: Sequence[str] | None = None
+    """What exported predictions call each row. By default: its file's name, or its number from 1.
+    No method sees them."""
+
+
+@dataclass(frozen=True)
+class ShotList:
+    """A published choice of target rows, as positions in the domain's `train`."""
+
+    labelled: NDArray[np.int64]
+    test: NDArray[np.int64]
+    validation: NDArray[np.int64]
+    """May be empty."""
+
 
 @dataclass(frozen=True)
 class Domain:
@@ -38,14 +52,18 @@ class Domain:
     columns: Sequence[str] = ()
     """The features' names, if they have any. Two domains' columns are then matched by them."""
 
+    shot_lists: Mapping[int, ShotList] = field(default_factory=dict)
+    """Under `split: ssda`, by the number of shots. `train` then holds every row."""
+
 
 class Dataset(Plugin):
     """A domain. The harness applies `split`, `shares` and `subsample` to what `load` returns."""
 
     kind = "dataset"
 
-    split: Literal["own", "none"] = "own"
-    """`none` both trains and tests on every row. A target may do that only with 0 shots."""
+    split: Literal["own", "none", "ssda"] = "own"
+    """`none` trains on every row of a source, and scores every row of a target but the drawn
+    ones. `ssda` follows the published few-shot lists."""
 
     shares: tuple[NonNegativeFloat, ...] | dict[str, NonNegativeFloat] | None = None
     """Drop rows to reach these relative class shares: a list in class order, or by class name,

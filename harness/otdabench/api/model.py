@@ -10,7 +10,7 @@ from otdabench.api.inputs import ImageFormat, Inputs
 from otdabench.progress import track
 
 _PIXELS_A_BATCH = 2**19
-_MOST_ROWS_A_BATCH = 128
+_MAX_ROWS_A_BATCH = 128
 
 
 class SourceModel(nn.Module):
@@ -60,7 +60,7 @@ class SourceModel(nn.Module):
     def encode(self, inputs: Inputs) -> Tensor:
         """The features of any number of rows, read in batches, in evaluation mode."""
         pixels = self.image_format.size**2 if self.image_format else 1
-        size = max(1, min(_PIXELS_A_BATCH // pixels, _MOST_ROWS_A_BATCH))
+        size = max(1, min(_PIXELS_A_BATCH // pixels, _MAX_ROWS_A_BATCH))
         modes = {module: module.training for module in self.encoder.modules()}
         self.encoder.eval()
         parts = []

@@ -1,4 +1,4 @@
-"""What all five kinds of plugin have in common."""
+"""What all kinds of plugin have in common."""
 
 from typing import ClassVar
 
@@ -24,6 +24,12 @@ class Plugin(BaseModel):
     kind: ClassVar[str]
     name: ClassVar[str]
     """How suites call the plugin."""
+
+    version: ClassVar[int | str]
+    """Raise it when an edit changes the plugin's numbers, which makes stored scores outdated.
+
+    It is not inherited. A class that declares none is versioned by its code.
+    """
 
     requires: ClassVar[tuple[str, ...]] = ()
     """Optional distributions that it needs. They are checked for, and their versions count."""

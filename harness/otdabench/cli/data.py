@@ -23,7 +23,7 @@ def fetch(
     """Download a dataset from its publisher, or import the publisher's files."""
     from otdabench import files
     from otdabench.api.dataset import Dataset
-    from otdabench.bars import showing_bars
+    from otdabench.progress_bars import showing_bars
     from otdabench.registry import Registry
 
     registry, folder = Registry(), files.data_dir(data_dir)

@@ -11,9 +11,7 @@ from otdabench.errors import InputError, unknown
 def list_plugins(
     kind: Annotated[
         str | None,
-        Argument(
-            metavar="[KIND]", help="datasets, backbones, generators, solvers, baselines or suites."
-        ),
+        Argument(metavar="[KIND]", help="Such as solvers, datasets, metrics or suites."),
     ] = None,
     plugin: PluginFiles = None,
     reference: Annotated[
@@ -21,12 +19,12 @@ def list_plugins(
     ] = False,
 ) -> None:
     """List the plugins and suites, and any plugin that failed to load."""
-    from otdabench import catalogue
-    from otdabench.registry import KINDS, SUITE, Registry
+    from otdabench.cli import catalogue
+    from otdabench.registry import ALL_KINDS, Registry
 
-    kinds = [each for each in (*KINDS, SUITE) if not kind or kind.lower() in (each, f"{each}s")]
+    kinds = [each for each in ALL_KINDS if not kind or kind.lower() in (each, f"{each}s")]
     if not kinds:
-        raise InputError(unknown("kind", str(kind), (f"{each}s" for each in (*KINDS, SUITE))))
+        raise InputError(unknown("kind", str(kind), (f"{each}s" for each in ALL_KINDS)))
     registry = Registry(plugin or ())
     if reference:
         print(catalogue.reference(registry), end="")
@@ -39,6 +37,8 @@ def list_plugins(
             for registered in registry.all(each)
         ]
         sections.append("\n".join([f"{each}s", *lines]))
+    if clashes := [f"  {clash}" for clash in registry.clashes.values()]:
+        sections.append("\n".join(["names taken twice", *clashes]))
     if failures := [f"  {origin}: {error}" for origin, error in registry.broken.items()]:
         sections.append("\n".join(["failed to load", *failures]))
     print("\n\n".join(sections))

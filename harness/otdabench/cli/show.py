@@ -13,15 +13,19 @@ def show(
     plugin: PluginFiles = None,
 ) -> None:
     """Show a plugin's help and options, or a suite's YAML."""
-    from otdabench.catalogue import manual
-    from otdabench.registry import KINDS, SUITE, Registry
+    from otdabench.cli.catalogue import manual
+    from otdabench.registry import ALL_KINDS, SUITE, Registry
 
     registry = Registry(plugin or ())
-    plugins = [registry.plugin(kind, name) for kind in KINDS if registry.has(kind, name)]
+    plugins = [
+        registry.plugin(kind, name)
+        for kind in ALL_KINDS
+        if kind != SUITE and registry.has(kind, name)
+    ]
     pages = [f"# {each.name} ({each.kind})\n\n{manual(each)}" for each in plugins]
     if registry.has(SUITE, name):
         pages.append(registry.suite(name).read_text(encoding="utf-8-sig").rstrip())
     if not pages:
-        names = [each.name for kind in (*KINDS, SUITE) for each in registry.all(kind)]
+        names = [each.name for kind in ALL_KINDS for each in registry.all(kind)]
         raise InputError(registry.refusal("name", name, names))
     print("\n\n".join(pages))

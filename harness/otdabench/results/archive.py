@@ -17,7 +17,7 @@ PACK_NAME = "results.tar.xz"
 
 _FORMAT = 1
 _INDEX = "pack.json"
-_MOST_BYTES = 2**30
+_MAX_BYTES = 2**30
 _XZ_START = b"\xfd7zXZ\0"
 _LFS_START = b"version https://git-lfs"
 _FILTERS = [{"id": lzma.FILTER_LZMA2, "preset": 6 | lzma.PRESET_EXTREME, "pb": 0}]
@@ -43,7 +43,7 @@ def write_archive(path: Path, runs: Sequence[Files]) -> None:
             member = tarfile.TarInfo(name)
             member.size = len(content)
             tar.addfile(member, io.BytesIO(content))
-    if buffer.tell() > _MOST_BYTES:
+    if buffer.tell() > _MAX_BYTES:
         raise InputError(f"these results exceed a pack's {_limit()}; pack fewer suites at once")
     write_atomically(path, lzma.compress(buffer.getbuffer(), filters=_FILTERS))
 
@@ -73,14 +73,14 @@ def _decompress(path: Path) -> bytes:
             raise InputError(f"{path} is only a Git LFS pointer; run `git lfs pull`")
         if not _XZ_START.startswith(start[: len(_XZ_START)]):
             raise _not_a_pack(path)
-        packed = start + file.read(min(path.stat().st_size, _MOST_BYTES))
+        packed = start + file.read(min(path.stat().st_size, _MAX_BYTES))
     cure = "fetch it or pack its results again"
     decompressor = lzma.LZMADecompressor(lzma.FORMAT_XZ, memlimit=2**30)
     try:
-        content = decompressor.decompress(packed, _MOST_BYTES + 1)
+        content = decompressor.decompress(packed, _MAX_BYTES + 1)
     except lzma.LZMAError as error:
         raise InputError(f"{path} is damaged; {cure}") from error
-    if len(content) > _MOST_BYTES:
+    if len(content) > _MAX_BYTES:
         raise InputError(f"{path} unpacks to more than a pack's {_limit()}")
     if not decompressor.eof:
         raise InputError(f"{path} is cut short or damaged; {cure}")
@@ -95,4 +95,4 @@ def _not_a_pack(path: Path) -> InputError:
 
 
 def _limit() -> str:
-    return f"limit of {_MOST_BYTES / 2**30:g} GiB"
+    return f"limit of {_MAX_BYTES / 2**30:g} GiB"

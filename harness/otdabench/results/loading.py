@@ -5,9 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+from pydantic import JsonValue
+
 from otdabench.errors import InputError
 from otdabench.results.archive import PACK_NAME, read_archive
 from otdabench.results.local_paths import public_manifest, public_record
+from otdabench.results.predictions import Predictions
 from otdabench.results.records import Entry, Manifest, PublishedValue, Record
 from otdabench.results.store import MANIFEST, PackedRun, Reader, Store
 
@@ -19,13 +23,27 @@ _SAME_ON_EVERY_MACHINE = ("code:", "data:")
 class Result:
     entry: Entry
     record: Record | None
-    """None if the cell has not run, or only with code or data that has since changed."""
+    """None if the cell has not run."""
 
     store: Reader
+    outdated: str | None = None
+    """Why its score can no longer be set beside the others."""
+
+    failed_rerun: Record | None = None
+    """A later attempt that gave no score, and so left this one standing."""
 
     @property
     def status(self) -> str:
+        if self.outdated:
+            return "outdated"
         return self.record.status if self.record else "missing"
+
+    def predictions(self) -> Predictions | None:
+        """None if the cell has no score, or its files were left behind."""
+        if self.record is None or (pair := self.store.predictions(self.entry.key)) is None:
+            return None
+        predicted, true = pair.astype(np.int64)
+        return Predictions(predicted, true)
 
     @property
     def has_score(self) -> bool:
@@ -42,6 +60,16 @@ class Results:
 
     published: list[PublishedValue]
     """Numbers from the suites' own files."""
+
+    metric: str = "accuracy"
+    """The suites' own choice, if they agree on one."""
+
+    tables: Sequence[dict[str, JsonValue]] = ()
+    """The suites' `tables`."""
+
+    def aligned_with(self, earlier: "Results") -> tuple["Results", "Results"]:
+        """These results and `earlier`, with identities that can be joined."""
+        return self, earlier
 
     @property
     def title(self) -> str:

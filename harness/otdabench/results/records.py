@@ -14,6 +14,7 @@ DEFAULT_GENERATOR = "source"
 """What a solver is paired with where a suite or a published row names no generator."""
 
 Evaluation = Literal["transductive", "inductive", "labelled-only", "validation"]
+LabelSpace = Literal["shared", "partial", "open"]
 Status = Literal["ok", "unconverged", "skipped", "failed", "timeout"]
 
 
@@ -47,10 +48,17 @@ class Identity(Stored):
     device: str
     """`cpu`, `cuda` or `mps`."""
 
+    source_seed: int = 0
+    """Which training of the source model this is."""
+
+    label_space: LabelSpace = "shared"
+
     @cached_property
     def key(self) -> str:
         """Names the cell's files, and joins two runs."""
-        return digest(self.model_dump())
+        later = {"source_seed": 0, "label_space": "shared"}
+        unused = {name for name, default in later.items() if getattr(self, name) == default}
+        return digest(self.model_dump(exclude=unused))
 
 
 class Stage(Stored):
@@ -81,6 +89,9 @@ class Record(Stored):
     identity: Identity
     fingerprint: dict[str, str]
     """A digest of each thing that the result depends on, such as `code:solver:emd`."""
+
+    versions: dict[str, str] = {}
+    """What its score can be compared with: the version of each thing, such as `solver emd`."""
 
     status: Status
     reason: str | None = None
@@ -118,6 +129,13 @@ class Record(Stored):
 
     warnings: list[str] = []
     provenance: Provenance
+
+    @property
+    def source_model(self) -> str | None:
+        """A digest of the source model's weights."""
+        return next(
+            (v for name, v in self.fingerprint.items() if name.startswith("weights:")), None
+        )
 
     def agrees_with(self, fingerprint: Mapping[str, str]) -> bool:
         """Whether it has the same digest for all that both fingerprints name."""
@@ -184,6 +202,12 @@ class SuiteRun(Stored):
     entries: list[Entry]
     published: list[PublishedValue] = []
     """The suite's own file of published numbers, if it names one."""
+
+    metric: str = "accuracy"
+    """What its leaderboards show, unless another is asked for."""
+
+    tables: list[dict[str, JsonValue]] = []
+    """The suite's `tables`, as it spells them."""
 
 
 class Manifest(Stored):

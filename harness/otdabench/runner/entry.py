@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from otdabench.bars import showing_bars
 from otdabench.files import write_atomically
 from otdabench.garbage import rare_collections
+from otdabench.progress_bars import showing_bars
 from otdabench.registry import PluginSource
 from otdabench.report.formats import render
 from otdabench.results.loading import Results, load_results

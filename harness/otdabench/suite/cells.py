@@ -16,7 +16,7 @@ from otdabench.errors import InputError
 from otdabench.results.records import Entry, Evaluation, Identity, PublishedValue, Reference
 from otdabench.suite.choice import Choice
 
-MOST_CELLS = 200_000
+MAX_CELLS = 200_000
 DEVICE = re.compile(r"auto|cpu|mps|cuda(:[0-9]+)?")
 DEVICE_NAMES = ("auto", "cpu", "cuda", "cuda:N", "mps")
 

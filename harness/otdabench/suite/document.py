@@ -13,9 +13,9 @@ from otdabench.errors import InputError, unknown
 
 T = TypeVar("T")
 
-MOST_BYTES = 256 * 1024
-MOST_DEPTH = 32
-MOST_VALUES = 100_000
+MAX_BYTES = 256 * 1024
+MAX_DEPTH = 32
+MAX_VALUES = 100_000
 
 _INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
 _FLOAT = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
@@ -85,14 +85,14 @@ class Node:
 def read_document(path: Path) -> Node:
     try:
         with path.open("rb") as file:
-            return parse_document(file.read(MOST_BYTES + 1), path)
+            return parse_document(file.read(MAX_BYTES + 1), path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
 
 
 def parse_document(content: bytes, file: Path) -> Node:
-    if len(content) > MOST_BYTES:
-        raise InputError(f"{file}: larger than the limit of {MOST_BYTES // 1024} KiB")
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{file}: larger than the limit of {MAX_BYTES // 1024} KiB")
     try:
         _check_depth(content, file)
         root = yaml.compose(content, yaml.BaseLoader)
@@ -120,9 +120,9 @@ def _check_depth(content: bytes, file: Path) -> None:
     for event in yaml.parse(content, yaml.BaseLoader):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MOST_DEPTH:
+        if depth > MAX_DEPTH:
             line = event.start_mark.line + 1 if event.start_mark else 1
-            raise InputError(f"{file}:{line}: nested deeper than the limit of {MOST_DEPTH}")
+            raise InputError(f"{file}:{line}: nested deeper than the limit of {MAX_DEPTH}")
 
 
 @dataclass
@@ -135,10 +135,10 @@ class _Expander:
     def expand(self, node: yaml.Node, place: yaml.Node, depth: int) -> Node:
         here = Node("", self.file, place.start_mark.line + 1)
         self.values += 1
-        if self.values > MOST_VALUES or depth > MOST_DEPTH:
+        if self.values > MAX_VALUES or depth > MAX_DEPTH:
             raise here.error(
-                f"with its aliases expanded, the file passes the limit of {MOST_VALUES:,} values "
-                f"or {MOST_DEPTH} levels"
+                f"with its aliases expanded, the file passes the limit of {MAX_VALUES:,} values "
+                f"or {MAX_DEPTH} levels"
             )
         if not re.fullmatch(r"tag:yaml\.org,2002:(str|seq|map)", node.tag):
             raise here.error(f"YAML tags such as {node.tag!r} are not supported")

@@ -13,7 +13,7 @@ from pydantic.fields import FieldInfo
 from otdabench.api.plugin import Plugin
 from otdabench.errors import InputError, unknown
 from otdabench.registry import Registry
-from otdabench.suite.cells import MOST_CELLS
+from otdabench.suite.cells import MAX_CELLS
 from otdabench.suite.choice import Choice
 from otdabench.suite.document import Node
 from otdabench.suite.labels import describe, own_label
@@ -31,8 +31,8 @@ def read_choices(node: Node, base: type[P], registry: Registry) -> list[Choice[P
 
 
 def check_count(node: Node, count: int) -> None:
-    if count > MOST_CELLS:
-        raise node.error(f"this makes {count:,} cells or more; the limit is {MOST_CELLS:,}")
+    if count > MAX_CELLS:
+        raise node.error(f"this makes {count:,} cells or more; the limit is {MAX_CELLS:,}")
 
 
 def nested_kind(annotation: Any) -> type[Plugin] | None:

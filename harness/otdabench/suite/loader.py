@@ -14,7 +14,7 @@ from otdabench.results.published import read_published
 from otdabench.results.records import Evaluation, PublishedValue
 from otdabench.suite.cells import DEVICE, DEVICE_NAMES, Suite, Task, Timing
 from otdabench.suite.choice import Choice
-from otdabench.suite.document import MOST_DEPTH, Node, read_document
+from otdabench.suite.document import MAX_DEPTH, Node, read_document
 from otdabench.suite.grids import check_count, read_choices
 from otdabench.suite.methods import MethodReader, read_backbones
 
@@ -100,8 +100,8 @@ def _read_keys(path: Path, registry: Registry, extended_by: tuple[Path, ...]) ->
             parent = _locate(name, path.parent, registry)
         except InputError as error:
             raise extends.error(str(error)) from None
-        if parent.resolve() in chain or len(chain) > MOST_DEPTH:
-            raise extends.error(f"`extends` goes in a circle, or past {MOST_DEPTH} suites")
+        if parent.resolve() in chain or len(chain) > MAX_DEPTH:
+            raise extends.error(f"`extends` goes in a circle, or past {MAX_DEPTH} suites")
         inherited = _read_keys(parent, registry, chain)
         inherited.pop("name", None)
         inherited.pop("description", None)

@@ -12,7 +12,7 @@ from otdabench.api.solver import Solver
 from otdabench.errors import InputError, unknown
 from otdabench.registry import Registry
 from otdabench.results.records import DEFAULT_GENERATOR
-from otdabench.suite.cells import MOST_CELLS, Cell, Method, Suite
+from otdabench.suite.cells import MAX_CELLS, Cell, Method, Suite
 from otdabench.suite.choice import Choice
 from otdabench.suite.document import parse_document
 from otdabench.suite.grids import read_choices
@@ -54,7 +54,7 @@ def narrow(
     if isinstance(seeds, int):
         # Counting on from the suite's own seeds keeps a tuning suite off the reported ones.
         following = max(suite.seeds) + 1
-        more = range(following, following + min(seeds, MOST_CELLS + 1))
+        more = range(following, following + min(seeds, MAX_CELLS + 1))
         seeds = [*suite.seeds, *more][: max(seeds, 0)]
     if seeds is not None:
         if not seeds or min(seeds) < 0:
@@ -118,6 +118,6 @@ def _matching(what: str, patterns: Sequence[str], names: Sequence[Sequence[str]]
 
 
 def _within_limit(suite: Suite) -> Suite:
-    if suite.size > MOST_CELLS:
-        raise InputError(f"this makes {suite.size:,} cells or more; the limit is {MOST_CELLS:,}")
+    if suite.size > MAX_CELLS:
+        raise InputError(f"this makes {suite.size:,} cells or more; the limit is {MAX_CELLS:,}")
     return suite

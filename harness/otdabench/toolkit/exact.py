@@ -14,8 +14,8 @@ from torch import Tensor
 from otdabench.api.matrices import Matrix, blocks_of, is_wide, places_of, sparse
 from otdabench.toolkit.entropic import Solution, rough_potential
 
-_MOST_ROUNDS = 60
-_MOST_PIVOTS = 2**62
+_MAX_ROUNDS = 60
+_MAX_PIVOTS = 2**62
 _FEW_ARCS = 12_000
 """Up to this many, the simplex takes them all sooner than a shortlist is made."""
 
@@ -55,7 +55,7 @@ def emd(
         tried, arcs = arcs, arcs.joined(shortlist)
         # If each row's cheapest arc was offered already, only rounding hid the proof.
         converged = placed and len(arcs.places) == len(tried.places)
-        if converged or rounds == _MOST_ROUNDS:
+        if converged or rounds == _MAX_ROUNDS:
             break
         penalty = max(penalty if placed else 4 * penalty, 2 * width)
     plan = sparse(used.places, total * flows, (len(rows), len(columns)))
@@ -134,7 +134,7 @@ def _simplex(
     tails, heads, prices = map(np.concatenate, zip(*spelt_out, strict=True))
     graph = coo_matrix((prices, (tails, heads)), shape=(nodes + 1, width + 1))
     masses = np.append(supply.numpy(), 1), np.append(columns.numpy(), 1)
-    plan, log = ot.emd(*masses, graph, numItermax=_MOST_PIVOTS, log=True)
+    plan, log = ot.emd(*masses, graph, numItermax=_MAX_PIVOTS, log=True)
 
     flows = torch.tensor(plan.tocsr()[node.numpy().copy(), column.numpy().copy()]).ravel()
     flows = torch.where(free, flows, flows * rows[row] / supply[node])

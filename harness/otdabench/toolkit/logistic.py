@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from otdabench.errors import Unconverged
 from otdabench.toolkit.doubles import doubled
 
-_MOST_ITERATIONS = 2000
+_MAX_ITERATIONS = 2000
 _TOLERANCE = 1e-6
 _TYPICAL_CURVATURE = 0.001
 """Of one row's loss near the optimum. It affects the speed only."""
@@ -65,7 +65,7 @@ def _minimise(design: Tensor, targets: Tensor, row_weights: Tensor, penalty: Ten
     tolerance = _TOLERANCE * len(design) ** 0.5
     optimiser = torch.optim.LBFGS(
         [solution],
-        max_iter=_MOST_ITERATIONS,
+        max_iter=_MAX_ITERATIONS,
         tolerance_grad=tolerance,
         tolerance_change=0,
         history_size=10,

@@ -12,7 +12,7 @@ from otdabench.api.rows import LabelledRows, Rows
 Reader = Callable[[Tensor], Tensor]
 """From row numbers, on the CPU, to what the network takes, on its device."""
 
-MOST_BYTES_KEPT = 2**30
+MAX_BYTES_KEPT = 2**30
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class InputReader:
         self._model = model
         nothing = self._decode(torch.arange(0))
         row_shape = nothing.shape[1:]
-        fits = len(rows) * row_shape.numel() * nothing.element_size() <= MOST_BYTES_KEPT
+        fits = len(rows) * row_shape.numel() * nothing.element_size() <= MAX_BYTES_KEPT
         self._kept = nothing.new_empty(len(rows), *row_shape) if fits else None
         self._decoded = torch.zeros(len(rows), dtype=torch.bool)
 

@@ -12,6 +12,7 @@ class Identity(ob.Backbone):
     """A linear head on the rows as given: feature vectors, or an image's pixels in [0, 1]."""
 
     name = "identity"
+    version = 1
 
     image_size: PositiveInt | None = None
     """The side that images are resized to; by default the source's own."""

@@ -86,6 +86,7 @@ class Picnn(Trained):
     """
 
     name = "picnn"
+    version = 1
     default_steps = 6000
 
     image_size: PositiveInt = 16

@@ -55,9 +55,11 @@ class ResNet18(ResNet):
     """ResNet-18, with 512 features: fine-tuned for 500 steps, or frozen for picture files."""
 
     name = "resnet18"
+    version = 1
 
 
 class ResNet50(ResNet):
     """ResNet-50, with 2,048 features: fine-tuned for 500 steps, or frozen for picture files."""
 
     name = "resnet50"
+    version = 1

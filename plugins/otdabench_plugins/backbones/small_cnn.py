@@ -16,6 +16,7 @@ class SmallCnn(ImageBackbone):
     """
 
     name = "small-cnn"
+    version = 1
     default_steps = 200
 
     image_size: int = Field(32, ge=32)

@@ -16,6 +16,7 @@ class StridedCnn(ImageBackbone):
     """
 
     name = "strided-cnn"
+    version = 1
     default_steps = 300
 
     image_size: int = Field(32, ge=32)

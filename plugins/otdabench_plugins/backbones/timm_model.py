@@ -17,6 +17,7 @@ class Timm(Pretrained):
     """The pooled features of a timm model, frozen by default, under a linear head."""
 
     name = "timm"
+    version = 1
     requires = ("timm",)
     always_shown = ("model",)
 

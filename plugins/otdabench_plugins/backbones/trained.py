@@ -14,10 +14,10 @@ import otdabench as ob
 Reader = Callable[[Tensor], Tensor]
 """Gives the batch of the rows at some positions."""
 
-_MOST_VALUES_KEPT = 2**30
+_MAX_VALUES_KEPT = 2**30
 _EPOCHS_TO_REACH_ACCURACY = 100
 _HELD_OUT_SHARE = 0.1
-_MOST_HELD_OUT = 2000
+_MAX_HELD_OUT = 2000
 _WARM_UP_SHARE = 0.1
 
 
@@ -65,7 +65,7 @@ class Trained(ob.Backbone):
 
     def train(self, network: nn.Module, read: Reader, labels: Tensor) -> None:
         """Train `network`, which gives the logits of what `read` gives."""
-        held = min(math.ceil(len(labels) * _HELD_OUT_SHARE), _MOST_HELD_OUT, len(labels) - 1)
+        held = min(math.ceil(len(labels) * _HELD_OUT_SHARE), _MAX_HELD_OUT, len(labels) - 1)
         held_out, rows = torch.randperm(len(labels)).tensor_split([held * bool(self.stop_accuracy)])
         steps = self._steps(len(rows))
         optimiser = self._optimiser(network)
@@ -106,7 +106,7 @@ class Trained(ob.Backbone):
     def _reader(self, model: ob.SourceModel, inputs: ob.Inputs) -> Reader:
         """Decode a small set once and keep it on the device; read any other batch by batch."""
         values = len(inputs) * inputs.take(slice(1)).read(model.image_format).numel()
-        if values > _MOST_VALUES_KEPT or self._steps(len(inputs)) * self.batch_size < len(inputs):
+        if values > _MAX_VALUES_KEPT or self._steps(len(inputs)) * self.batch_size < len(inputs):
             return lambda positions: model.read(inputs.take(positions))
         kept = inputs.read(model.image_format).to(model.device)
         return lambda positions: model.prepare(kept[positions])

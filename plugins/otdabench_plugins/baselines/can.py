@@ -12,7 +12,7 @@ from otdabench_plugins.baselines.centroids import class_centres
 from otdabench_plugins.baselines.kernels import multi_kernel, squared_distances
 
 _SETTLED = 0.005
-_MOST_ITERATIONS = 100
+_MAX_ITERATIONS = 100
 _SOURCE_ROWS_A_CENTRE = 256
 
 
@@ -21,7 +21,7 @@ def cluster(points: Tensor, start: Tensor) -> tuple[Tensor, Tensor]:
     from scipy.optimize import linear_sum_assignment
 
     centres = start
-    for _ in range(_MOST_ITERATIONS):
+    for _ in range(_MAX_ITERATIONS):
         moved = class_centres(points, (points @ centres.T).argmax(dim=1), len(start))
         moved, before = moved.where(moved.any(dim=1, keepdim=True), start), centres
         centres = moved
@@ -56,6 +56,7 @@ class Can(DeepBaseline):
     """CAN (Kang et al., 2019): clusters the target, and draws each class to its source class."""
 
     name = "can"
+    version = 1
 
     weight: NonNegativeFloat = 0.3
     """The weight of the contrastive discrepancy."""

@@ -46,6 +46,7 @@ class Cdan(Dann):
     """CDAN (Long et al., 2018): DANN whose critic sees features times predictions."""
 
     name = "cdan"
+    version = 1
 
     largest_product: PositiveInt = 4096
     """A product of features and classes above this is projected at random to 1,024 entries."""
@@ -73,6 +74,7 @@ class CdanE(Cdan):
     """CDAN-E (Long et al., 2018): CDAN with confident rows weighted up, by 1 + exp(−entropy)."""
 
     name = "cdan-e"
+    version = 1
 
     def row_weights(self, logits: Tensor) -> Tensor:
         weights = 1 + (-entropy(logits)).exp()

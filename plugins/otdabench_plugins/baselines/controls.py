@@ -38,6 +38,7 @@ class NearestNeighbour(Control):
     """The label of the nearest labelled row, by exact Euclidean distance."""
 
     name = "nearest-neighbour"
+    version = 1
 
     def fit(self, episode: ob.Episode) -> ob.Classifier:
         features, labels, _ = self.fitting_rows(episode)
@@ -48,6 +49,7 @@ class NearestMean(Control):
     """The class whose mean is nearest."""
 
     name = "nearest-mean"
+    version = 1
 
     def fit(self, episode: ob.Episode) -> ob.Classifier:
         features, labels, weights = self.fitting_rows(episode)
@@ -61,6 +63,7 @@ class LinearProbe(Control):
     """Multinomial logistic regression with an L2 penalty, solved to convergence."""
 
     name = "linear-probe"
+    version = 1
 
     c: PositiveFloat = 0.1
     """The inverse strength of the penalty, on features scaled to a mean variance of 1."""

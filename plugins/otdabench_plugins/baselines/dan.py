@@ -16,6 +16,7 @@ class Dan(DeepBaseline):
     """DAN (Long et al., 2015): minimises a multi-kernel MMD between the domains' features."""
 
     name = "dan"
+    version = 1
 
     weight: NonNegativeFloat = 1.0
     """The weight that the discrepancy ramps up to."""

@@ -28,6 +28,7 @@ class Dann(DeepBaseline):
     """DANN (Ganin et al., 2016): features learn to fool a critic that tells the domains apart."""
 
     name = "dann"
+    version = 1
 
     weight: NonNegativeFloat = 1.0
     """The strength that the reversed gradient ramps up to."""

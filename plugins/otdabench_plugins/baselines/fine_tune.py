@@ -12,6 +12,7 @@ class FineTune(DeepBaseline):
     """
 
     name = "fine-tune"
+    version = 1
     group = "Deep controls"
     always_shown = ("mode", "target_labels")
     needs_unlabelled = False

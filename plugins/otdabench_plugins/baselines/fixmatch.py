@@ -18,6 +18,7 @@ class FixMatch(DeepBaseline):
     """FixMatch (Sohn et al., 2020): a weak view's confident label supervises a strong view."""
 
     name = "fixmatch"
+    version = 1
     group = "Semi-supervised DA"
 
     target_labels: bool = True

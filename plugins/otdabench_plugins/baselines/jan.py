@@ -13,6 +13,7 @@ class Jan(Dan):
     """JAN (Long et al., 2017): DAN with its kernel multiplied by one on the predictions."""
 
     name = "jan"
+    version = 1
 
     bandwidth: PositiveFloat = 1.68
     """The c of the predictions' kernel exp(−‖p − p′‖²/c)."""

@@ -24,6 +24,7 @@ class Mme(DeepBaseline):
     """MME (Saito et al., 2019): the head raises the target's entropy, and the features lower it."""
 
     name = "mme"
+    version = 1
     group = "Semi-supervised DA"
 
     target_labels: bool = True

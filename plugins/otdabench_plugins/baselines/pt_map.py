@@ -19,6 +19,7 @@ class PtMap(ob.Baseline):
     """
 
     name = "pt-map"
+    version = 1
     group = "Semi-supervised DA"
 
     power: PositiveFloat = 0.5

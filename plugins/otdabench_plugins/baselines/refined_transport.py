@@ -41,6 +41,7 @@ class RefinedTransport(ob.Baseline):
     """
 
     name = "refined-transport"
+    version = 1
     group = "Transport on labels"
 
     dimensions: PositiveInt = 256

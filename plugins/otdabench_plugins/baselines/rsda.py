@@ -15,7 +15,7 @@ from otdabench_plugins.baselines.dann import domain_loss
 from otdabench_plugins.baselines.spheres import OntoSphere, SphericalLayer, SphericalLogits
 
 _FIRST_STAGE_LENGTH = 3
-_MOST_ITERATIONS = 1000
+_MAX_ITERATIONS = 1000
 
 
 def inlier_chances(values: Tensor, members: Tensor) -> Tensor:
@@ -26,7 +26,7 @@ def inlier_chances(values: Tensor, members: Tensor) -> Tensor:
     counts = members.sum(dim=1)
     share, density, variance = (torch.full_like(counts, start) for start in (0.1, 0.2, 1.0))
     chances = torch.zeros_like(values)
-    for _ in range(_MOST_ITERATIONS):
+    for _ in range(_MAX_ITERATIONS):
         spread = (variance + 1e-3) @ members
         gaussian = (-values.square() / (2 * spread)).exp() / (2 * math.pi * spread).sqrt()
         gaussian *= share @ members
@@ -68,6 +68,7 @@ class RsdaDann(DeepBaseline):
     """RSDA-DANN (Gu et al., 2020): DANN on a sphere, retrained on weighted pseudo-labels."""
 
     name = "rsda-dann"
+    version = 1
 
     bottleneck: int = Field(256, ge=2)
     """The dimension of the space that holds the sphere."""

@@ -33,6 +33,7 @@ class Shot(DeepBaseline):
     """SHOT (Liang et al., 2020): trains on the source, fixes the head, and adapts without it."""
 
     name = "shot"
+    version = 1
     group = "Source-free DA"
 
     source_share: float = Field(0.5, gt=0, lt=1)

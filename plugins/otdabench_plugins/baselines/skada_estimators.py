@@ -43,6 +43,7 @@ class Skada(MovesSource):
     """An estimator of skada (Gnassounou et al. 2024), on the source model's features."""
 
     name = "skada"
+    version = 1
     requires = ("skada",)
     always_shown = ("estimator",)
 

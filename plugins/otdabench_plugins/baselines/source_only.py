@@ -7,6 +7,7 @@ class SourceOnly(ob.Baseline):
     """The source model, unchanged."""
 
     name = "source-only"
+    version = 1
     group = "Controls"
 
     @property

@@ -22,6 +22,7 @@ class SourceTransport(MovesSource):
     """
 
     name = "source-transport"
+    version = 1
     always_shown = ("solver",)
 
     solver: ob.Solver = Emd()

@@ -46,6 +46,7 @@ class SymNets(DeepBaseline):
     """SymNets (Zhang et al., 2019): features learn to confuse a source and a target classifier."""
 
     name = "symnets"
+    version = 1
 
     weight: NonNegativeFloat = 1.0
     """The weight that the target's confusion and entropy ramp up to."""

@@ -33,6 +33,7 @@ class TransportMatch(DeepBaseline):
     """
 
     name = "transport-match"
+    version = 1
     group = "Transport on labels"
 
     mode: Literal["features", "end-to-end"] = "end-to-end"

@@ -27,6 +27,7 @@ class Wdgrl(DeepBaseline):
     """WDGRL (Shen et al., 2018): minimises the Wasserstein distance between the features."""
 
     name = "wdgrl"
+    version = 1
 
     weight: NonNegativeFloat = 0.1
     """The weight that the distance ramps up to."""

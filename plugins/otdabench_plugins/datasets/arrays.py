@@ -25,6 +25,7 @@ class ArrayFiles(ob.Dataset):
     """Your own features or images, in .npz, .mat, .csv, .tsv or .parquet files."""
 
     name = "arrays"
+    version = 1
 
     path: Path
     """One file, or a folder with a `train` and a `test` file."""

@@ -26,6 +26,7 @@ class Mnist(OfficialImages):
     """MNIST (LeCun, Cortes and Burges): 70,000 handwritten digits of 28 px."""
 
     name = "mnist"
+    version = 1
     classes = DIGITS
     official_rows = (60_000, 10_000)
     official_shape = (1, 28, 28)
@@ -52,6 +53,7 @@ class Usps(OfficialImages):
     """USPS (Hull): 9,298 handwritten digits of 16 px from envelopes, in unequal classes."""
 
     name = "usps"
+    version = 1
     classes = DIGITS
     official_rows = (7_291, 2_007)
     official_shape = (1, 16, 16)
@@ -82,6 +84,7 @@ class Svhn(OfficialImages):
     """SVHN (Netzer et al.): 99,289 colour house-number digits of 32 px. Non-commercial use only."""
 
     name = "svhn"
+    version = 1
     classes = DIGITS
     official_rows = (73_257, 26_032)
     official_shape = (3, 32, 32)
@@ -105,6 +108,7 @@ class SvhnGray(StoredImages):
     """Grey digits cut from SVHN's test photos. It is not SVHN, and exists only as a local copy."""
 
     name = "svhn-gray"
+    version = 1
     classes = DIGITS
 
     def notes(self, train: ob.Split, test: ob.Split) -> list[str]:
@@ -122,6 +126,7 @@ class MnistM(OfficialImages):
     """MNIST-M (Ganin and Lempitsky): 68,002 MNIST digits of 32 px, blended with colour photos."""
 
     name = "mnist-m"
+    version = 1
     classes = DIGITS
     official_rows = (59_001, 9_001)
     official_shape = (3, 32, 32)

@@ -23,6 +23,7 @@ class ImageFolder(ob.Dataset):
     """Your own pictures, as `path/CLASS/*` or as `path/train/CLASS/*` and `path/test/CLASS/*`."""
 
     name = "image-folder"
+    version = 1
 
     path: Path
     """The folder that holds the class folders, or `train` and `test`."""

@@ -14,6 +14,7 @@ class Cifar10(OfficialImages):
     """CIFAR-10 (Krizhevsky): 60,000 colour photos of 32 px. `frog` is not in STL-10."""
 
     name = "cifar10"
+    version = 1
     classes = (
         *("airplane", "automobile", "bird", "cat", "deer"),
         *("dog", "frog", "horse", "ship", "truck"),
@@ -48,6 +49,7 @@ class Stl10(OfficialImages):
     """
 
     name = "stl10"
+    version = 1
     classes = (
         *("airplane", "bird", "automobile", "cat", "deer"),
         *("dog", "horse", "monkey", "ship", "truck"),

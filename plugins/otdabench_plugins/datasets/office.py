@@ -70,6 +70,7 @@ class Office31Amazon(_Office31):
     """Office-31 (Saenko, Kulis, Fritz and Darrell): 2,817 product photos from a web shop."""
 
     name = "office31/amazon"
+    version = 1
     official_rows = 2_817
 
 
@@ -77,6 +78,7 @@ class Office31Dslr(_Office31):
     """Office-31 (Saenko, Kulis, Fritz and Darrell): 498 photos from an SLR camera."""
 
     name = "office31/dslr"
+    version = 1
     official_rows = 498
     official_side = 1_000
 
@@ -85,6 +87,7 @@ class Office31Webcam(_Office31):
     """Office-31 (Saenko, Kulis, Fritz and Darrell): 795 photos from a webcam."""
 
     name = "office31/webcam"
+    version = 1
     official_rows = 795
 
 
@@ -102,6 +105,7 @@ class ModernAmazon(_ModernOffice31):
     """Modern Office-31 (Ringwald and Stiefelhagen): Office-31's product photos, 834 replaced."""
 
     name = "modern-office31/amazon"
+    version = 1
     official_rows = 2_817
 
 
@@ -109,6 +113,7 @@ class ModernDslr(_ModernOffice31):
     """Modern Office-31 (Ringwald and Stiefelhagen): Office-31's 498 SLR photos."""
 
     name = "modern-office31/dslr"
+    version = 1
     official_rows = 498
     official_side = 1_000
 
@@ -117,6 +122,7 @@ class ModernSynthetic(_ModernOffice31):
     """Modern Office-31 (Ringwald and Stiefelhagen): 3,100 rendered pictures."""
 
     name = "modern-office31/synthetic"
+    version = 1
     official_rows = 3_100
     official_side = 0  # Not known.
 
@@ -125,4 +131,5 @@ class ModernWebcam(_ModernOffice31):
     """Modern Office-31 (Ringwald and Stiefelhagen): Office-31's 795 webcam photos."""
 
     name = "modern-office31/webcam"
+    version = 1
     official_rows = 795

@@ -86,6 +86,7 @@ class Amazon(_OfficeCaltech):
     """Office-Caltech10 (Gong, Shi, Sha and Grauman): SURF features of 958 product photos."""
 
     name = "office-caltech10/amazon"
+    version = 1
     stem = "amazon"
     official_rows = 958
 
@@ -94,6 +95,7 @@ class Caltech(_OfficeCaltech):
     """Office-Caltech10 (Gong, Shi, Sha and Grauman): SURF features of 1,123 Caltech-256 photos."""
 
     name = "office-caltech10/caltech"
+    version = 1
     stem = "Caltech10"
     official_rows = 1_123
 
@@ -102,6 +104,7 @@ class Dslr(_OfficeCaltech):
     """Office-Caltech10 (Gong, Shi, Sha and Grauman): SURF features of 157 SLR photos."""
 
     name = "office-caltech10/dslr"
+    version = 1
     stem = "dslr"
     official_rows = 157
 
@@ -110,5 +113,6 @@ class Webcam(_OfficeCaltech):
     """Office-Caltech10 (Gong, Shi, Sha and Grauman): SURF features of 295 webcam photos."""
 
     name = "office-caltech10/webcam"
+    version = 1
     stem = "webcam"
     official_rows = 295

@@ -17,7 +17,7 @@ LABEL_NAMES = ("labels", "label", "class", "target")
 
 _IDENTIFIER = re.compile(r"(.*[ _.-])?id|index|idx")
 _FEWEST_COUNTED_ROWS = 20
-_MOST_NAMES_SHOWN = 8
+_MAX_NAMES_SHOWN = 8
 
 
 def row_number(row: int) -> str:
@@ -81,8 +81,8 @@ def find(names: Sequence[str], option: str, chosen: str | None, usual: Sequence[
     if found:
         rivals = " and ".join(repr(names[position]) for position in found)
         raise ob.InputError(f"both {rivals} could be the {option}: set `{option}` to one name")
-    shown = ", ".join(map(repr, names[:_MOST_NAMES_SHOWN]))
-    more = f" and {len(names) - _MOST_NAMES_SHOWN} more" if len(names) > _MOST_NAMES_SHOWN else ""
+    shown = ", ".join(map(repr, names[:_MAX_NAMES_SHOWN]))
+    more = f" and {len(names) - _MAX_NAMES_SHOWN} more" if len(names) > _MAX_NAMES_SHOWN else ""
     raise ob.InputError(
         f"there is no {chosen or usual[0]!r} among {shown or 'its contents'}{more}: "
         f"set `{option}` to the right name"

@@ -16,6 +16,7 @@ class ConvexEbm(Fiction):
     """
 
     name = "convex-ebm"
+    version = 1
 
     steps: PositiveInt = 200
     """Gradient evaluations."""

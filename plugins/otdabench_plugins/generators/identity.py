@@ -10,6 +10,7 @@ class Identity(Fiction):
     """The labelled target rows, unchanged. It shows what moving them adds."""
 
     name = "identity"
+    version = 1
 
     def move(self, model: ob.SourceModel, origins: Tensor, labels: Tensor) -> ob.Anchors:
         return ob.Anchors(origins.clone(), labels, origins=origins)

@@ -15,6 +15,7 @@ class Langevin(Fiction):
     """Short Langevin chains from each row, towards the density exp(−energy / `temperature`)."""
 
     name = "langevin"
+    version = 1
 
     steps: PositiveInt = 200
     """The length of a chain."""

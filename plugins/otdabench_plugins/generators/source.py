@@ -12,6 +12,7 @@ class Source(ob.Generator):
     """Source rows, which is classic OT as the papers run it."""
 
     name = "source"
+    version = 1
     group = "Classic OT"
 
     rows: PositiveInt | Literal["all"] = 2000

@@ -14,6 +14,7 @@ class Gaussian(ob.Solver):
     """The closed-form optimal map between Gaussians fitted to the rows and to the anchors."""
 
     name = "gaussian"
+    version = 1
     map_only = True
 
     mask: Literal["none"] = "none"

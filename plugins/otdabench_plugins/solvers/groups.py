@@ -56,6 +56,7 @@ class SinkhornLpl1(Grouped):
     """
 
     name = "sinkhorn-lpl1"
+    version = 1
 
     rounds: PositiveInt = 10
     """The most rounds. It stops sooner once another would not change the plan."""
@@ -78,6 +79,7 @@ class SinkhornL1l2(Grouped):
     """Sinkhorn plus η Σ ‖the masses that a row sends to a class‖₂, solved to its optimum."""
 
     name = "sinkhorn-l1l2"
+    version = 1
 
     max_iterations: PositiveInt = 1000
     """The most entropic problems that it solves."""

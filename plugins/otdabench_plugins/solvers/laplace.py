@@ -13,6 +13,7 @@ class EmdLaplace(ob.Solver):
     """Exact transport plus a Laplacian penalty on moved positions (Flamary et al. 2014)."""
 
     name = "emd-laplace"
+    version = 1
 
     eta: NonNegativeFloat = 1.0
     """The penalty's weight, as in POT. Its effect falls as 1 / rows, so large sets need more."""

@@ -17,7 +17,7 @@ from otdabench_plugins.solvers.dense_icnn import DenseIcnn
 
 _PRETRAINING_DEVIATION = 3
 _PRETRAINED_ERROR = 1e-3
-_MOST_MOMENT_ERROR = 0.5
+_MAX_MOMENT_ERROR = 0.5
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Neural(ob.Solver):
         with torch.no_grad():
             moved = Cloud(psi.push(rows.points), rows.mass)
         error = float((moved.moments() - anchors.moments()).norm() / anchors.moments().norm())
-        if not error <= _MOST_MOMENT_ERROR:
+        if not error <= _MAX_MOMENT_ERROR:
             message = f"the moved rows miss the anchors' first two moments by {error:.0%}"
             warnings.warn(message, ob.Unconverged, stacklevel=2)
         return ob.Transport(map=move, iterations=self.steps)

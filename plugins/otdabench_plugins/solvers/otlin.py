@@ -19,6 +19,7 @@ class Otlin(JointLinear):
     """
 
     name = "otlin"
+    version = 1
 
     tolerance: PositiveFloat = 5e-4
     """The objective's estimated excess at which it stops, as a share of the cost's spread."""

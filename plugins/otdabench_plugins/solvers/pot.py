@@ -79,6 +79,7 @@ class PotEmd(_Coupler):
     """POT's `EMDTransport`."""
 
     name = "pot-emd"
+    version = 1
 
     def estimator(self, problem: ob.Problem, **settings: Any) -> Any:
         from ot.da import EMDTransport
@@ -90,6 +91,7 @@ class PotSinkhorn(_Coupler, Entropic):
     """POT's `SinkhornTransport`, with the barycentric mapping of the papers' time."""
 
     name = "pot-sinkhorn"
+    version = 1
 
     def estimator(self, problem: ob.Problem, **settings: Any) -> Any:
         from ot.da import SinkhornTransport
@@ -114,6 +116,7 @@ class PotLpl1(_GroupCoupler):
     """POT's `SinkhornLpl1Transport`."""
 
     name = "pot-lpl1"
+    version = 1
 
     def estimator(self, problem: ob.Problem, **settings: Any) -> Any:
         from ot.da import SinkhornLpl1Transport
@@ -125,6 +128,7 @@ class PotL1l2(_GroupCoupler):
     """POT's `SinkhornL1l2Transport`."""
 
     name = "pot-l1l2"
+    version = 1
 
     def estimator(self, problem: ob.Problem, **settings: Any) -> Any:
         from ot.da import SinkhornL1l2Transport
@@ -136,6 +140,7 @@ class PotOtlin(Stock, JointLinear):
     """POT's `MappingTransport`."""
 
     name = "pot-otlin"
+    version = 1
 
     mask: Literal["none"] = "none"
     """POT's estimator ignores labels."""

@@ -13,6 +13,7 @@ class Sinkhorn(Blockwise, Entropic):
     """Entropy-regularised transport (Cuturi 2013), solved by Newton's method."""
 
     name = "sinkhorn"
+    version = 1
 
     tolerance: PositiveFloat = 2e-6
     """The L1 error of the marginals at which it stops."""
@@ -50,6 +51,7 @@ class SinkhornUnbalanced(Sinkhorn):
     """
 
     name = "sinkhorn-unbalanced"
+    version = 1
 
     reg_m: PositiveFloat | None = None
     """The weight of that price, on the cost ½‖x − y‖². By default the cost's spread."""

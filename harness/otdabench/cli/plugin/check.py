@@ -28,7 +28,7 @@ def check(
     data_dir: DataDir = None,
 ) -> None:
     """Run the conformance kit. Exits with 1 if a check fails."""
-    from otdabench.bars import showing_bars
+    from otdabench.progress_bars import showing_bars
     from otdabench.registry import Registry
     from otdabench.runner.machine.devices import absence, is_available, resolve_device
     from otdabench.runner.machine.provenance import not_installed

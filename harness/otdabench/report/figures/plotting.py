@@ -48,7 +48,7 @@ _STYLE = {
 }
 _NO_DATES = {"pdf": {"CreationDate": None}, "png": {}}
 _PANEL_INCHES = (3.0, 2.5)
-_MOST_PANELS_ACROSS = 3
+_MAX_PANELS_ACROSS = 3
 _LONGEST_LABEL = 200
 
 Legend = dict[str, Artist]
@@ -120,7 +120,7 @@ def method_looks(boards: Iterable[Board]) -> dict[Named, Look]:
 
 def panels(title: str, names: Sequence[str], scale: float = 1.0) -> tuple[Figure, list[Axes]]:
     """A figure with a titled panel for each name."""
-    down = math.ceil(len(names) / _MOST_PANELS_ACROSS)
+    down = math.ceil(len(names) / _MAX_PANELS_ACROSS)
     across = math.ceil(len(names) / down)
     width, height = (scale * inches for inches in _PANEL_INCHES)
     figure = Figure((across * width, down * height + 0.25), layout="constrained")

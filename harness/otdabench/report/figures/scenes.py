@@ -15,7 +15,7 @@ from otdabench.report.boards import Board, arrange
 from otdabench.report.figures.plotting import GREY, Drawing, Legend, panels, save_all
 from otdabench.results.loading import Results
 
-_MOST_CLASSES_NAMED = 12
+_MAX_CLASSES_NAMED = 12
 _MARKS: dict[str, dict[str, Any]] = {
     "target row": {"marker": "o", "s": 7, "linewidths": 0, "alpha": 0.75},
     "anchor": {"marker": "^", "s": 16, "linewidths": 0.3, "edgecolors": "black"},
@@ -72,7 +72,7 @@ def _draw(scene: dict[str, Array], name: str, title: str) -> Drawing:
         label: Line2D([], [], ls="", color=GREY, marker=mark["marker"])
         for label, mark in _MARKS.items()
     }
-    if count <= _MOST_CLASSES_NAMED:
+    if count <= _MAX_CLASSES_NAMED:
         for label, colour in zip(classes, palette, strict=True):
             legend[f"class {label}"] = Line2D([], [], ls="", marker="s", color=colour)
     return Drawing(name, figure, legend)

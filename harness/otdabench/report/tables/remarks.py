@@ -8,7 +8,7 @@ from otdabench.report.document import Remarks, one_line
 from otdabench.report.wording import counted, listed, task_name
 from otdabench.results.loading import Result, Results
 
-_MOST_LINES = 12
+_MAX_LINES = 12
 _LONGEST_MESSAGE = 300
 _NUMBER = re.compile(r"\d+([.,]\d+)*(e[-+]?\d+)?")
 _TROUBLE = {
@@ -65,7 +65,7 @@ def _summarise(
         for kind, message in {_NUMBER.sub("", text): text for text in messages(cell)}.items():
             kinds[kind].append((message, cell))
     lines = []
-    for pairs in list(kinds.values())[:_MOST_LINES]:
+    for pairs in list(kinds.values())[:_MAX_LINES]:
         message, found = pairs[0][0], [cell for _, cell in pairs]
         methods = listed(cell.entry.method for cell in found)
         tasks = listed(task_name(cell.entry.identity) for cell in found)
@@ -76,6 +76,6 @@ def _summarise(
         if any(other != message for other, _ in pairs):
             where += ", with other numbers in some"
         lines.append(f"{where}: {text}" if text else where)
-    if len(kinds) > _MOST_LINES:
-        lines.append(f"{heading}: {len(kinds) - _MOST_LINES} more kinds, which the CSV lists")
+    if len(kinds) > _MAX_LINES:
+        lines.append(f"{heading}: {len(kinds) - _MAX_LINES} more kinds, which the CSV lists")
     return lines

@@ -10,13 +10,13 @@ from otdabench.api.baseline import Baseline
 from otdabench.api.checks import checked_anchors, checked_classifier, checked_predictions
 from otdabench.api.generator import Anchors, Generator
 from otdabench.api.solver import Solver
-from otdabench.coupling.solving import couple
 from otdabench.errors import ContractError, Skip
 from otdabench.results.records import Stage
 from otdabench.runner.protocol.caught import CaughtWarnings, catching_warnings
 from otdabench.runner.protocol.draw import PreparedDraw
-from otdabench.runner.protocol.fiction import measure_fiction
 from otdabench.suite.cells import Cell
+from otdabench.transport.fiction import measure_fiction
+from otdabench.transport.solving import couple
 
 
 @dataclass(frozen=True)

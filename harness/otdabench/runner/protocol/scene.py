@@ -11,15 +11,15 @@ from torch import Tensor
 from otdabench.api.generator import Anchors
 from otdabench.api.rows import Numbers
 
-_MOST_POINTS = 300
+_MAX_POINTS = 300
 
 
 def project_scene(
     rows: Tensor, mapped: Tensor, labels: Numbers, anchors: Anchors, classes: Sequence[str]
 ) -> dict[str, NDArray[Any]]:
     """The scene of `Store.scene`, on the first two principal axes of rows and anchors."""
-    some = slice(_MOST_POINTS)
-    spaced = slice(None, None, -(-len(anchors.points) // _MOST_POINTS))
+    some = slice(_MAX_POINTS)
+    spaced = slice(None, None, -(-len(anchors.points) // _MAX_POINTS))
     points = {"rows": rows[some], "mapped": mapped[some], "anchors": anchors.points[spaced]}
     if anchors.origins is not None:
         points["origins"] = anchors.origins[spaced]

@@ -16,7 +16,7 @@ from otdabench.errors import ContractError, InputError, Skip
 from otdabench.toolkit.conformance.checks import Checks, seed_everything
 
 _PICTURES_DECODED = 16
-_MOST_REPEATED_SHARE = 0.5
+_MAX_REPEATED_SHARE = 0.5
 
 
 class DatasetChecks(Checks[Dataset]):
@@ -55,7 +55,7 @@ class DatasetChecks(Checks[Dataset]):
         if self._domain.test is None:
             raise Skip("it has no test split, so the harness makes one")
         train, test = (split.inputs.digests() for split in _splits(self._domain))
-        if (share := np.isin(test, train).mean()) > _MOST_REPEATED_SHARE:
+        if (share := np.isin(test, train).mean()) > _MAX_REPEATED_SHARE:
             raise ContractError(
                 f"{share:.0%} of the test rows are training rows too: read the right file, or "
                 "leave `test` out for the harness to split"

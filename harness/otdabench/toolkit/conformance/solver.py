@@ -11,8 +11,6 @@ from torch import Tensor
 from otdabench.api.generator import Anchors
 from otdabench.api.problem import Problem
 from otdabench.api.solver import Solver
-from otdabench.coupling.posing import pose
-from otdabench.coupling.solving import MOST_MARGINAL_ERROR, Coupling, couple
 from otdabench.errors import ContractError, Skip, Unconverged
 from otdabench.toolkit.conformance.checks import (
     CLASSES,
@@ -24,6 +22,8 @@ from otdabench.toolkit.conformance.checks import (
     seed_everything,
 )
 from otdabench.toolkit.conformance.devices import PretendAccelerator
+from otdabench.transport.posing import pose
+from otdabench.transport.solving import MAX_MARGINAL_ERROR, Coupling, couple
 
 
 @dataclass(frozen=True)
@@ -210,12 +210,12 @@ class SolverChecks(Checks[Solver]):
             warnings.simplefilter("always")
             coupling = couple(self.plugin, *given.arguments(self.device))
         transport, error = coupling.transport, coupling.marginal_error or 0
-        misses = transport.balanced and error > MOST_MARGINAL_ERROR
+        misses = transport.balanced and error > MAX_MARGINAL_ERROR
         warned = sum(issubclass(each.category, Unconverged) for each in caught)
         admits = not transport.converged or warned > misses  # `couple` warns once of a miss.
         if misses and holds_to_marginals and not admits:
             raise ContractError(
-                f"the plan misses its marginals by {error:.2g}, above {MOST_MARGINAL_ERROR:g}, "
+                f"the plan misses its marginals by {error:.2g}, above {MAX_MARGINAL_ERROR:g}, "
                 "yet claims to have converged: iterate further or in float64; or return "
                 "`converged=False`, or `balanced=False` if it is not meant to meet both"
             )

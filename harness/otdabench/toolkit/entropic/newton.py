@@ -11,13 +11,13 @@ from torch import Tensor
 from otdabench.api.matrices import places_of
 from otdabench.toolkit.entropic.kernel import Kernel
 
-_MOST_COLUMNS_FACTORED = 200
+_MAX_COLUMNS_FACTORED = 200
 _DENSE_STEPS = 12
 """As many passes over the kernel as it costs to pick out its large entries."""
 
 _LEAST_SHARE = 1e-5
-_MOST_SPARSE_ENTRIES = 2**24
-_MOST_STEPS = 1000
+_MAX_SPARSE_ENTRIES = 2**24
+_MAX_STEPS = 1000
 
 
 @dataclass(frozen=True)
@@ -43,13 +43,13 @@ class NewtonSystem:
         self, scaling: Tensor, row_sums: Tensor, damping: Tensor, gap: Tensor, accuracy: float
     ) -> Tensor:
         """Solve (Hessian + diag(damping)) · step = gap, to a relative `accuracy`."""
-        if len(gap) <= _MOST_COLUMNS_FACTORED:
+        if len(gap) <= _MAX_COLUMNS_FACTORED:
             matrix = self._matrix(scaling, row_sums)
             matrix.diagonal().add_(damping)
             return torch.cholesky_solve(gap[:, None], torch.linalg.cholesky_ex(matrix).L)[:, 0]
         sparse = self._sparse(scaling, row_sums) if self._is_sharp else None
         laplacian = sparse or self._dense(scaling, row_sums)
-        steps = _MOST_STEPS if self._is_sharp else _DENSE_STEPS
+        steps = _MAX_STEPS if self._is_sharp else _DENSE_STEPS
         step, solved = _conjugate_gradients(laplacian, damping, gap, accuracy, steps)
         self._is_sharp |= not solved
         return step
@@ -86,7 +86,7 @@ class NewtonSystem:
         """The system of the plan's large entries, unless they are too many to be of help."""
         count, width = self._kernel.shape
         narrow, least = scaling.to(self._kernel.like), row_sums.to(self._kernel.like) * _LEAST_SHARE
-        found, room = [], min(count * width // 8, _MOST_SPARSE_ENTRIES)
+        found, room = [], min(count * width // 8, _MAX_SPARSE_ENTRIES)
         for rows, block in self._kernel:
             scaled = block * narrow
             places = places_of(scaled > least[rows, None])

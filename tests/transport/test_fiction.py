@@ -3,7 +3,7 @@ import torch
 from torch import nn
 
 import otdabench as ob
-from otdabench.runner.protocol.fiction import measure_fiction
+from otdabench.transport.fiction import measure_fiction
 
 
 def test_a_fiction_in_which_two_classes_cross_is_monotone_only_within_them():

@@ -15,7 +15,7 @@ from otdabench.api.matrices import (
 from otdabench.api.problem import Problem
 from otdabench.errors import ContractError
 
-_MOST_FORBIDDEN_MASS = 1e-6
+_MAX_FORBIDDEN_MASS = 1e-6
 _LEAST_ENTRY = -1e-12
 
 
@@ -44,7 +44,7 @@ class Plan:
             if mapped is not None:
                 _check_mass(rows, sent)
                 _barycentres(wide, sent, problem.anchors, mapped[rows])
-        if forbidden > _MOST_FORBIDDEN_MASS:
+        if forbidden > _MAX_FORBIDDEN_MASS:
             raise ContractError(
                 f"the plan puts a mass of {float(forbidden):.2g} on pairs of known, different "
                 'labels: keep it off the pairs where `problem.cost` is +∞, or set `mask = "none"`'

@@ -10,7 +10,7 @@ from otdabench.api.model import SourceModel
 from otdabench.toolkit.monotonicity import is_monotone, lemma_bound
 
 # An assignment is cubic at worst. Past this size, monotonicity is not measured.
-_MOST_ROWS_TO_ASSIGN = 4000
+_MAX_ROWS_TO_ASSIGN = 4000
 
 
 def measure_fiction(anchors: Anchors, model: SourceModel) -> dict[str, float]:
@@ -21,7 +21,7 @@ def measure_fiction(anchors: Anchors, model: SourceModel) -> dict[str, float]:
         origins, points = anchors.origins.cpu().double(), anchors.points.cpu().double()
         moved = (points - origins).norm(dim=1)
         metrics |= {"mean_distance": float(moved.mean()), "max_distance": float(moved.max())}
-        if len(points) <= _MOST_ROWS_TO_ASSIGN:
+        if len(points) <= _MAX_ROWS_TO_ASSIGN:
             metrics |= _geometry(origins, points, anchors.labels.cpu())
     return {name: value for name, value in metrics.items() if math.isfinite(value)}
 

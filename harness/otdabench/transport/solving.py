@@ -12,11 +12,11 @@ from otdabench.api.generator import Anchors
 from otdabench.api.matrices import empty, full_precision
 from otdabench.api.problem import Problem
 from otdabench.api.solver import Solver, Transport
-from otdabench.coupling.plans import Plan
-from otdabench.coupling.posing import pose
 from otdabench.errors import ContractError, InputError, Unconverged
+from otdabench.transport.plans import Plan
+from otdabench.transport.posing import pose
 
-MOST_MARGINAL_ERROR = 1e-5
+MAX_MARGINAL_ERROR = 1e-5
 _ROWS_A_CALL = 4096
 
 
@@ -74,8 +74,8 @@ def couple(
         mapped, error = _read(transport, problem)
     if problem.rows.device != rows.device:
         transport = replace(transport, on_cpu=True)
-    if transport.balanced and error is not None and error > MOST_MARGINAL_ERROR:
-        message = f"the plan misses its marginals by {error:.2g}, above {MOST_MARGINAL_ERROR:g}"
+    if transport.balanced and error is not None and error > MAX_MARGINAL_ERROR:
+        message = f"the plan misses its marginals by {error:.2g}, above {MAX_MARGINAL_ERROR:g}"
         warnings.warn(message, Unconverged, stacklevel=2)
     elif not transport.converged:
         warnings.warn("the solver stopped before it converged", Unconverged, stacklevel=2)

@@ -9,8 +9,8 @@ from otdabench.api.generator import Anchors
 from otdabench.api.matrices import solving_device
 from otdabench.api.problem import Problem
 from otdabench.api.solver import Solver
-from otdabench.coupling.shares import estimate_shares
 from otdabench.errors import InputError
+from otdabench.transport.shares import estimate_shares
 
 _ROUNDING = 1e-6
 
