@@ -1,6 +1,8 @@
 import huggingface_hub
+import numpy as np
 import pytest
 import torch
+from PIL import Image
 from safetensors.torch import save_file
 from torchvision.models import resnet18
 from torchvision.transforms.functional import normalize
@@ -8,8 +10,8 @@ from torchvision.transforms.functional import normalize
 import otdabench as ob
 from otdabench.toolkit.episodes import train_model
 from otdabench_plugins.backbones import images
-from otdabench_plugins.backbones.resnet import ResNet18, ResNet50
-from otdabench_plugins.backbones.timm_model import Timm
+from otdabench_plugins.backbones.resnet import ResNet18, ResNet34, ResNet50
+from otdabench_plugins.backbones.timm_model import Dinov2Small, Timm
 
 
 @pytest.fixture(scope="module")
@@ -111,3 +113,43 @@ def test_bfloat16_is_used_only_where_the_hardware_has_it(monkeypatch, hardware, 
     )
     assert features.dtype == torch.float32
     assert torch.equal(features, features.bfloat16().float()) == reduced
+
+
+@pytest.fixture(params=[(300, 200), (97, 260), (64, 64)])
+def photo(request, tmp_path):
+    noise = np.random.default_rng(0).integers(256, size=(24, 24, 3), dtype=np.uint8)
+    Image.fromarray(noise).resize(request.param).save(tmp_path / "photo.png")
+    return tmp_path / "photo.png"
+
+
+def assert_read_as(model, photo, transform):
+    """Within two levels, after the encoder's normalisation."""
+    ours = (model.read(ob.Pictures([photo]))[0] - model.encoder.mean) / model.encoder.deviation
+    with Image.open(photo) as picture:
+        torch.testing.assert_close(ours, transform(picture), atol=2.1 / 255 / 0.224, rtol=0)
+
+
+def test_resnet34_has_torchvisions_preprocessing(photo):
+    from torchvision.models import ResNet34_Weights
+
+    model = ResNet34(weights="none").create(None, 2)
+    assert_read_as(model, photo, ResNet34_Weights.IMAGENET1K_V1.transforms())
+
+
+@pytest.mark.parametrize(
+    "backbone", [Dinov2Small(weights="none"), Timm(model="test_vit", weights="none")], ids=repr
+)
+def test_timm_models_have_their_own_preprocessing(photo, backbone):
+    import timm
+
+    recipe = timm.get_pretrained_cfg(backbone.timm_name()).to_dict()
+    settings = timm.data.resolve_data_config({"input_size": (3, 224, 224)}, recipe)
+    assert_read_as(backbone.create(None, 2), photo, timm.data.create_transform(**settings))
+
+
+def test_the_layout_follows_the_device(monkeypatch):
+    assert images._layout(torch.device("mps")) == torch.contiguous_format
+    encoder = images.ImageEncoder(torch.nn.Conv2d(3, 4, 3), [0], [1], False)
+    assert not encoder.network.weight.is_contiguous()
+    monkeypatch.setattr(images, "_layout", lambda _: torch.contiguous_format)
+    assert torch.nn.Sequential(encoder).to("cpu")[0].network.weight.is_contiguous()

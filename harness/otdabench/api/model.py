@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from otdabench.api.inputs import ImageFormat, Inputs
 from otdabench.progress import track
 
-_PIXELS_A_BATCH = 2**19
+_PIXELS_A_CPU_BATCH = 2**19
+_PIXELS_A_GPU_BATCH = 2**22
 _MAX_ROWS_A_BATCH = 128
 
 
@@ -60,13 +61,14 @@ class SourceModel(nn.Module):
     def encode(self, inputs: Inputs) -> Tensor:
         """The features of any number of rows, read in batches, in evaluation mode."""
         pixels = self.image_format.size**2 if self.image_format else 1
-        size = max(1, min(_PIXELS_A_BATCH // pixels, _MAX_ROWS_A_BATCH))
+        most = _PIXELS_A_CPU_BATCH if self.device.type == "cpu" else _PIXELS_A_GPU_BATCH
+        size = max(1, min(most // pixels, _MAX_ROWS_A_BATCH))
         modes = {module: module.training for module in self.encoder.modules()}
         self.encoder.eval()
         parts = []
         for start in track(range(0, max(len(inputs), 1), size), "features"):
             batch = self.read(inputs.take(slice(start, start + size)))
-            # Kernels are chosen by shape. With one shape, a row's features are its own affair.
+            # Rounding depends on a batch's size, so all are padded to one size.
             padding = batch.new_zeros(size - len(batch), *batch.shape[1:])
             parts.append(self.features(torch.cat([batch, padding]))[: len(batch)].float())
         for module, training in modes.items():

@@ -1,7 +1,8 @@
 """What the image networks share: their first layer, memory layout and precision."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -26,12 +27,23 @@ class ImageEncoder(nn.Module):
         self.register_buffer("deviation", torch.tensor(deviation)[:, None, None])
         self.may_reduce = bfloat16
 
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        """Torch calls this on a move to another device, whose layout the weights then take."""
+        super()._apply(fn, recurse)
+        self.network.to(memory_format=_layout(self.mean.device))  # type: ignore[call-overload]
+        return self
+
     def forward(self, images: Tensor) -> Tensor:
-        images = ((images - self.mean) / self.deviation).to(memory_format=torch.channels_last)
+        images = ((images - self.mean) / self.deviation).to(memory_format=_layout(images.device))
         reduced = self.may_reduce and has_bfloat16(images.device)
         with torch.autocast(images.device.type, torch.bfloat16) if reduced else nullcontext():
             features: Tensor = self.network(images)
         return features.float()
+
+
+def _layout(device: torch.device) -> torch.memory_format:
+    """Channels last is quicker, but gives wrong results on MPS with torch 2.11."""
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last
 
 
 class ImageBackbone(Trained):

@@ -1,17 +1,16 @@
-"""Image networks that start from published weights, under a linear head."""
+"""Image networks that start from trained weights, under a linear head."""
 
+import warnings
 from pathlib import Path
 
 from pydantic import PositiveInt
-from safetensors import SafetensorError
-from safetensors.torch import load_file
 from torch import nn
 
 import otdabench as ob
 from otdabench.toolkit.logistic import fit_logistic
+from otdabench_plugins.backbones.heads import Head
 from otdabench_plugins.backbones.images import ImageBackbone
-
-_WEIGHTS_FILE = "model.safetensors"
+from otdabench_plugins.backbones.weights import State, classifier_in
 
 
 class Pretrained(ImageBackbone):
@@ -25,51 +24,35 @@ class Pretrained(ImageBackbone):
     """Train the head alone: to convergence, unless `steps`, `epochs` or `stop_accuracy` is set.
     By default true for picture files, unless `weights` is `none`, and false for image arrays."""
 
+    keep_head: bool = True
+    """Use the head in a `weights` file, if it has an output for each class. It is trained further
+    only if the network is not frozen, or `steps`, `epochs` or `stop_accuracy` is set."""
+
     def side(self, shape: ob.RowShape) -> int:
         """The side of the images that the network takes."""
         return self.image_size or (224 if shape is None else max(32, *shape[1:]))
 
+    def take_head(self, head: Head, network: nn.Module, state: State) -> None:
+        """Check a user's weights against `network`, and give `head` the classifier in them."""
+        if isinstance(path := dict(self)["weights"], Path):
+            classifier = classifier_in(state, network, path)
+            if self.keep_head:
+                head.take(classifier, path)
+
     def fit(self, model: ob.SourceModel, source: ob.LabelledRows) -> None:
+        head = model.head
+        assert isinstance(head, Head)
+        if head.is_trained:
+            head.match_classes(source.features, source.labels)
+        elif head.why_new:
+            warnings.warn(head.why_new, stacklevel=2)
         frozen = self.frozen
         if frozen is None:
             frozen = source.inputs.shape is None and dict(self)["weights"] != "none"
         if not frozen:
             super().fit(model, source)
         elif self.steps or self.epochs or self.stop_accuracy:
-            self.train(model.head, source.features.__getitem__, source.labels)
-        else:
-            classes = model.logits(source.features[:1]).shape[1]
-            head = fit_logistic(source.features, source.labels, classes)
-            model.head.load_state_dict(head.state_dict())
-
-
-def hub_weights(repository: str) -> Path:
-    """The weights of a model on the Hugging Face hub. Once cached, they need no network."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    if isinstance(cached := try_to_load_from_cache(repository, _WEIGHTS_FILE), str):
-        return Path(cached)
-    try:
-        return Path(hf_hub_download(repository, _WEIGHTS_FILE))
-    except Exception as error:  # The hub's errors and its HTTP client's have no common base.
-        raise ob.InputError(
-            f"cannot download {_WEIGHTS_FILE} of {repository} from the Hugging Face hub. Get it on "
-            f"another machine and set the backbone's `weights` to its path ({error})"
-        ) from error
-
-
-def load_weights(network: nn.Module, path: Path) -> None:
-    """Fill all of `network` from a file, which may also hold the classifier that it came with."""
-    try:
-        stored = load_file(path)
-    except (OSError, SafetensorError) as error:
-        raise ob.InputError(f"`weights` must be a safetensors file; {path}: {error}") from error
-    for name, own in network.state_dict().items():
-        if own.is_floating_point() and (name not in stored or stored[name].shape != own.shape):
-            raise ob.InputError(
-                f"{path} holds another network's weights: it has no {name} of shape {[*own.shape]}"
-            )
-    layers = tuple(f"{name}." for name, layer in network.named_children() if layer.state_dict())
-    for name in network.load_state_dict(stored, strict=False).unexpected_keys:
-        if name.startswith(layers):
-            raise ob.InputError(f"{path} holds another network's weights: {name} has no place")
+            self.train(head, source.features.__getitem__, source.labels)
+        elif not head.is_trained:
+            fitted = fit_logistic(source.features, source.labels, head.out_features)
+            head.load_state_dict(fitted.state_dict())

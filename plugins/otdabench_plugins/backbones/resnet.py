@@ -6,11 +6,14 @@ from typing import Literal
 from torch import Tensor, nn
 
 import otdabench as ob
+from otdabench_plugins.backbones.heads import Head
 from otdabench_plugins.backbones.images import ImageEncoder
-from otdabench_plugins.backbones.pretrained import Pretrained, hub_weights, load_weights
+from otdabench_plugins.backbones.pretrained import Pretrained
+from otdabench_plugins.backbones.weights import hub_weights, load_state, read_state
 
 _IMAGENET_MEAN = (0.485, 0.456, 0.406)
 _IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
+_IMAGENET_CROP = 224 / 256
 
 
 class _LateConvolution(nn.Conv2d):
@@ -32,23 +35,31 @@ class ResNet(Pretrained):
 
     weights: Literal["imagenet", "none"] | Path = "imagenet"
     """`imagenet` is torchvision's original weights, from the Hugging Face hub. A path names a
-    safetensors file with torchvision's or timm's keys."""
+    safetensors file or a .pt state dict, with torchvision's or timm's keys."""
+
+    crop: bool = False
+    """Resize a picture file by its shorter side and keep its centre, as torchvision does. If not,
+    the whole picture is squeezed into the square."""
 
     def build(self, shape: ob.RowShape, classes: int) -> ob.SourceModel:
         from torchvision.models import get_model
 
         network = get_model(self.name)
-        head = nn.Linear(network.fc.in_features, classes)
+        head = Head(network.fc.in_features, classes)
         network.fc = nn.Identity()
         for layer in network.layer4.modules():
             if isinstance(layer, nn.Conv2d) and layer.kernel_size == (3, 3):
                 layer.__class__ = _LateConvolution
-        if self.weights == "imagenet":
-            load_weights(network, hub_weights(f"timm/{self.name}.tv_in1k"))
-        elif isinstance(self.weights, Path):
-            load_weights(network, self.weights)
+        if (path := self.weights) != "none":
+            path = path if isinstance(path, Path) else hub_weights(f"timm/{self.name}.tv_in1k")
+            state = read_state(path)
+            load_state(network, state, path)
+            self.take_head(head, network, state)
         encoder = ImageEncoder(network, _IMAGENET_MEAN, _IMAGENET_DEVIATION, self.bfloat16)
-        return ob.SourceModel(encoder, head, ob.ImageFormat(self.side(shape)))
+        image_format = ob.ImageFormat(self.side(shape))
+        if self.crop and shape is None:
+            image_format = ob.ImageFormat(image_format.size, crop=_IMAGENET_CROP, keep_aspect=True)
+        return ob.SourceModel(encoder, head, image_format)
 
 
 class ResNet18(ResNet):
@@ -56,6 +67,17 @@ class ResNet18(ResNet):
 
     name = "resnet18"
     version = 1
+
+
+class ResNet34(ResNet):
+    """ResNet-34, with 512 features: fine-tuned for 500 steps, or frozen for picture files."""
+
+    name = "resnet34"
+    version = 1
+
+    crop: bool = True
+    """Resize a picture file by its shorter side and keep its centre, as torchvision does. If not,
+    the whole picture is squeezed into the square."""
 
 
 class ResNet50(ResNet):
