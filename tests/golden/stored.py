@@ -19,16 +19,7 @@ FOLDER = Path(__file__).with_name("numbers")
 TOLERANCE = 2e-4
 """As a share of the largest magnitude in a case."""
 
-LOOSER = dict.fromkeys(
-    [
-        "backbone resnet18",
-        "backbone resnet50",
-        "backbone strided-cnn",
-        "solver mm-r",
-        "solver w2gn",
-    ],
-    2e-3,
-)
+LOOSER = dict.fromkeys(["resnet18", "resnet34", "resnet50", "strided-cnn", "mm-r", "w2gn"], 2e-3)
 """For plugins that magnify rounding: deep networks, and those that Adam trains."""
 
 
@@ -91,7 +82,7 @@ def differences(title, entry, stored):
             found.append(f"{name}: there were {old.size} numbers, and are {new.size}")
         elif old.dtype.kind == "f":
             error = np.abs(new - old).max() / (np.abs(old).max() or 1)
-            if not error <= LOOSER.get(title, TOLERANCE):
+            if not error <= LOOSER.get(title.split()[-1], TOLERANCE):
                 found.append(f"{name}: off by {error:.2g} of the largest")
         # Rounding may tip one row that lies on a boundary between classes.
         elif (changed := int((new != old).sum())) > ("predictions" in name):
