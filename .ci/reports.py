@@ -14,13 +14,14 @@ from PIL import Image
 
 from otdabench.errors import InputError
 from otdabench.files import write_atomically
+from otdabench.registry import Registry
 from otdabench.report.document import Table
-from otdabench.report.figures.drawing import drawings
-from otdabench.report.figures.plotting import finished, image
-from otdabench.report.formats import build, write
-from otdabench.report.papers.comparison import against_papers
+from otdabench.report.formats import against_papers, figures, image
+from otdabench.report.latex import to_latex
+from otdabench.report.markdown import to_markdown
+from otdabench.report.report import Report
 from otdabench.results.archive import PACK_NAME
-from otdabench.results.loading import Results, load_results
+from otdabench.results.loading import load_results
 from otdabench.results.local_paths import paths_in_options
 from otdabench.results.packing import pack_results
 
@@ -45,15 +46,15 @@ def publish(name: str, paths: list[Path]) -> None:
 def rebuild(names: Annotated[list[str] | None, typer.Argument()] = None) -> None:
     """Write the tables and figures of these reports, or of all."""
     for folder in [ROOT / name for name in names] if names else _folders():
-        results = load_results([folder / PACK_NAME])
-        files = _tables(results)
-        for stem, figure in finished(drawings(results)):
+        report = _report(folder)
+        files = _tables(report)
+        for stem, figure in figures(report):
             files[_figure_name(stem)] = _with_palette(image(figure, "png", dpi=150))
         for old in [path for pattern in GENERATED for path in folder.glob(pattern)]:
             old.unlink()
         for name, content in files.items():
             write_atomically(folder / name, content)
-        statuses = Counter(cell.status for cell in results.cells)
+        statuses = Counter(cell.status for cell in report.results.cells)
         counts = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
         print(f"{folder}: {counts}; {_size(folder) / 1000:,.0f} kB")
 
@@ -74,14 +75,14 @@ def check() -> None:
 
 def _faults(folder: Path) -> Iterator[str]:
     try:
-        results = load_results([folder / PACK_NAME])
+        report = _report(folder)
     except InputError as error:
         yield str(error)
         return
-    for path in paths_in_options(cell.entry for cell in results.cells):
+    for path in paths_in_options(cell.entry for cell in report.results.cells):
         yield f"{folder} shows the local path {path}"
-    tables = _tables(results)
-    expected = {*tables, *(_figure_name(stem) for stem, _ in finished(drawings(results)))}
+    tables = _tables(report)
+    expected = {*tables, *(_figure_name(stem) for stem, _ in figures(report))}
     present = {path.relative_to(folder).as_posix() for path in _files(folder)}
     yield from (f"{folder / name} is missing" for name in sorted(expected - present))
     yield from (f"{folder / name} is stray" for name in sorted(present - expected - SOURCES))
@@ -92,14 +93,18 @@ def _faults(folder: Path) -> Iterator[str]:
             yield "\n".join([f"{folder / name} differs", *list(changes)[:20]])
 
 
-def _tables(results: Results) -> dict[str, bytes]:
-    leaderboard, comparison = build(results), against_papers(results)
+def _report(folder: Path) -> Report:
+    return Report(load_results([folder / PACK_NAME]), Registry(reports_only=True))
+
+
+def _tables(report: Report) -> dict[str, bytes]:
+    leaderboard, comparison = report.document, against_papers(report.results)
     texts = {
-        "leaderboard.md": write(leaderboard, "markdown"),
-        "leaderboard.tex": write(leaderboard, "latex"),
+        "leaderboard.md": to_markdown(leaderboard),
+        "leaderboard.tex": to_latex(leaderboard),
     }
     if any(isinstance(block, Table) for block in comparison.blocks):
-        texts["published.md"] = write(comparison, "markdown")
+        texts["published.md"] = to_markdown(comparison)
     return {name: text.encode() for name, text in texts.items()}
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from otdabench.registry import Registry
+from otdabench.report.report import Report
 from otdabench.results.loading import Result, Results, load_results
 from otdabench.results.records import (
     Entry,
@@ -17,6 +19,7 @@ from otdabench.results.records import (
 )
 from otdabench.results.store import Store
 
+REGISTRY = Registry(reports_only=True)
 HOSTILE = [
     "a_b & 50% | <i>",
     "=1+1",
@@ -127,6 +130,14 @@ def hostile_results():
 def results(*groups, published=(), suite="demo"):
     cells = [each for group in groups for each in group]
     return Results(cells, {suite: f"otdabench run {suite}"}, list(published))
+
+
+def build(results, sections=None, **asked):
+    return Report(results, REGISTRY, sections, **asked).document
+
+
+def write(document, format):
+    return REGISTRY.plugin("format", format)().write(document)
 
 
 def save(folder, *groups, predictions=None, suite="demo"):

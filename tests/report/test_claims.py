@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 from otdabench.report.boards import arrange
-from otdabench.report.papers import claims
-from otdabench.report.papers.resampling import RESAMPLES, interval
+from otdabench_plugins.reports.papers import claims
+from otdabench_plugins.reports.papers.resampling import RESAMPLES, interval
 from tests.report.conftest import draws, save
 
 ROWS = 400

@@ -4,15 +4,15 @@ import matplotlib
 import numpy as np
 import pytest
 
-from otdabench.report.figures.drawing import draw_figures, drawings
-from otdabench.report.figures.scenes import draw_scenes
-from tests.report.conftest import HOSTILE, cell, draws, program, race, results, save
+from otdabench.report.formats import draw
+from otdabench.report.report import Report
+from tests.report.conftest import HOSTILE, REGISTRY, cell, draws, program, race, results, save
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
 def drawn(kind, *groups):
-    (drawing,) = [d for d in drawings(results(*groups)) if d.name.startswith(kind)]
+    (drawing,) = REGISTRY.plugin("figure", kind)().drawings(Report(results(*groups), REGISTRY))
     return drawing
 
 
@@ -85,9 +85,9 @@ def test_scaling_shows_each_solver_beside_its_rival():
 def test_hostile_labels_stay_text_and_the_same_results_give_the_same_bytes(tmp_path):
     labels = [*HOSTILE, r"$\nosuchsign$"]
     cells = [cell(f"m{n}", label=label, backbone_label="../$_") for n, label in enumerate(labels)]
-    first = draw_figures(results(cells), tmp_path / "a")
+    first = draw(results(cells), tmp_path / "a")
     with matplotlib.rc_context({"font.size": 30, "text.usetex": True}):
-        second = draw_figures(results(cells), tmp_path / "b")
+        second = draw(results(cells), tmp_path / "b")
     assert [path.name for path in first] == [
         f"time-10-shots-transductive-cpu.{suffix}" for suffix in ("pdf", "png")
     ]
@@ -108,6 +108,6 @@ def test_each_stored_scene_is_drawn_under_its_own_name(tmp_path):
     arrays["classes"] = np.array([*HOSTILE, *"abcde"])
     for each, more in zip(found.cells, ({}, {"origins": arrays["rows"]}), strict=False):
         each.store.write_scene(each.entry.identity.key, arrays | more)
-    paths = draw_scenes(found, tmp_path / "figures")
+    paths = draw(found, tmp_path / "figures", ["scene"])
     assert sorted(paths) == sorted((tmp_path / "figures").iterdir())
     assert len({path.read_bytes() for path in paths}) == 4

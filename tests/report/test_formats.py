@@ -13,12 +13,14 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from otdabench.errors import InputError
-from otdabench.report.document import Cell, Column, Document, Remarks, Row, Table, one_line
-from otdabench.report.formats import FORMATS, render, write
+from otdabench.report.document import Column, Document, Notes, Row, Table, TableCell
+from otdabench.report.formats import render
 from otdabench.report.frame import to_frame
+from otdabench.report.text import one_line
 from otdabench.results.loading import load_results
-from tests.report.conftest import HOSTILE, cell, draws, hostile_results, results, save
+from tests.report.conftest import HOSTILE, cell, draws, hostile_results, results, save, write
 
+FORMATS = ("markdown", "latex", "html", "csv", "json")
 CONTRACT = (
     "source target backbone method generator solver baseline options shots labelled_rows seed "
     "evaluation device status accuracy balanced_accuracy seconds solve_seconds marginal_error"
@@ -37,10 +39,8 @@ def test_markdown_is_aligned_for_a_terminal():
 @example("1. a_b_ __c__ &lt; <b> ![a](b) a\\|b")
 @example("---")
 def test_any_text_stays_text_in_markdown(text):
-    table = Table(text, [Column(text, numeric=False)], [Row([Cell(text)], text)], [text])
-    page = markdown.render(
-        write(Document(text, [table, Remarks(text, [text], [text])]), "markdown")
-    )
+    table = Table(text, [Column(text, numeric=False)], [Row([TableCell(text)], text)], [text])
+    page = markdown.render(write(Document(text, [table, Notes(text, [text], [text])]), "markdown"))
     for tag in ("h2", "h3", "th", "em", "td", "p", "li", "code"):
         found = re.findall(rf"<{tag}(?: [^>]*)?>([^<]*)</{tag}>", page)
         assert {unescape(each).strip() for each in found} == {one_line(text)}, tag

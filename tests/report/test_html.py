@@ -6,8 +6,8 @@ from html import unescape
 
 import pytest
 
-from otdabench.report.document import one_line
 from otdabench.report.formats import render
+from otdabench.report.text import one_line
 from otdabench.results.loading import Results
 from tests.report.conftest import HOSTILE, draws, hostile_results, program
 

@@ -2,10 +2,9 @@ import subprocess
 
 import pytest
 
-from otdabench.report.document import Document, Remarks
-from otdabench.report.formats import render, write
-from otdabench.report.papers.comparison import against_papers
-from tests.report.conftest import draws, hostile_results, program, results
+from otdabench.report.document import Document, Notes
+from otdabench.report.formats import against_papers, render
+from tests.report.conftest import draws, hostile_results, program, results, write
 
 
 def typeset(folder, fragments, packages="booktabs"):
@@ -49,7 +48,7 @@ def test_hostile_labels_are_typeset_as_text_with_booktabs_alone(tmp_path):
 def test_no_character_stops_pdflatex_or_vanishes(tmp_path):
     codes = [*range(0x500), *range(0x1E00, 0x2300), 0xFEFF, 0x1F642]
     lines = ["".join(map(chr, codes[start : start + 8])) for start in range(0, len(codes), 8)]
-    typeset(tmp_path, [write(Document("all", [Remarks("All", lines, lines)]), "latex")])
+    typeset(tmp_path, [write(Document("all", [Notes("All", lines, lines)]), "latex")])
     assert "Missing character" not in (tmp_path / "paper.log").read_text(encoding="latin-1")
 
 

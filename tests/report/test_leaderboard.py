@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from otdabench.report import statistics
-from otdabench.report.formats import build, render
-from tests.report.conftest import cell, draws, results, texts
+from otdabench.report.formats import render
+from tests.report.conftest import build, cell, draws, results, texts
 
 THERE, BACK = "mnist → usps", "usps → mnist"
 scores = st.lists(st.integers(0, 1000).map(lambda n: n / 10), min_size=2, max_size=8)
@@ -100,7 +100,7 @@ def test_each_setting_has_its_own_table(change):
     assert [texts(t)["a"][THERE] for t in (first, second)] == ["*10.0 ± 0.0", "*90.0 ± 0.0"]
 
 
-def test_namesakes_with_other_options_are_told_apart():
+def test_namesakes_with_other_options_are_unique_labels():
     table = only_table(
         draws("fsgd + sinkhorn", [10], solver=("sinkhorn", {"reg": 1, "mask": "forbid"})),
         draws("fsgd + sinkhorn", [20], solver=("sinkhorn", {"reg": 4, "mask": "forbid"})),

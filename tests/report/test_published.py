@@ -2,13 +2,12 @@ import pytest
 
 from otdabench.errors import InputError
 from otdabench.report.boards import arrange
-from otdabench.report.formats import write
-from otdabench.report.literature import literature
-from otdabench.report.papers.comparison import against_papers
-from otdabench.report.papers.matching import find_matches
+from otdabench.report.formats import against_papers
 from otdabench.results.published import read_published, shipped_published
 from otdabench.results.records import PublishedValue, Reference
-from tests.report.conftest import draws, results
+from otdabench_plugins.reports.papers.literature import literature
+from otdabench_plugins.reports.papers.matching import find_matches
+from tests.report.conftest import draws, results, write
 
 AS_PUBLISHED = {"backbone": ("resnet50", {"image_size": 224})}
 TABLE_1 = Reference(table="source-fiction/1", row="fsgd + emd")  # 83.1 on mnist → usps

@@ -1,6 +1,5 @@
-from otdabench.report.formats import build
 from otdabench.results.records import Stage
-from tests.report.conftest import cell, draws, race, results, texts
+from tests.report.conftest import build, cell, draws, race, results, texts
 
 
 def section(name, *groups):

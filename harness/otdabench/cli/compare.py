@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from otdabench.cli.options import PluginFiles
 from otdabench.cli.output import OutputFile, ResultPaths, chosen_format, emit, load
 from otdabench.errors import InputError
 
@@ -34,11 +35,12 @@ def compare(
         ),
     ] = None,
     output: OutputFile = None,
+    plugin: PluginFiles = None,
 ) -> None:
     """Compare stored results with the papers, or gate them against earlier results."""
-    from otdabench.report.formats import write
+    from otdabench.registry import Registry
+    from otdabench.report.formats import against_papers
     from otdabench.report.gate import gate
-    from otdabench.report.papers.comparison import against_papers
 
     if published == bool(against):
         raise InputError("give either --published or --against DIR")
@@ -46,12 +48,13 @@ def compare(
         raise InputError("--tolerance is in points of accuracy, from 0 to 100")
     if max_slowdown is not None and not (against and 1 <= max_slowdown < math.inf):
         raise InputError("--max-slowdown goes with --against, and is a factor of 1 or more")
-    results, format = load(paths), chosen_format(format, output)
+    registry = Registry(plugin or (), reports_only=True)
+    results, writer = load(paths), chosen_format(format, output, registry)
     if not against:
-        emit(write(against_papers(results), format), output)
+        emit(writer.write(against_papers(results, registry)), output)
         return
     verdict = gate(results, load(against), tolerance, max_slowdown)
-    emit(write(verdict.document, format), output)
+    emit(writer.write(verdict.document), output)
     if output:
         typer.echo(f"{verdict.document.title}; see {output}", err=True)
     if not verdict.passed:

@@ -3,26 +3,16 @@
 import gc
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
 from otdabench.errors import InputError
 
 if TYPE_CHECKING:
+    from otdabench.registry import Registry
+    from otdabench.report.api import Format
     from otdabench.results.loading import Results
-
-_FORMAT_OF_SUFFIX = {
-    "": "markdown",
-    ".md": "markdown",
-    ".markdown": "markdown",
-    ".txt": "markdown",
-    ".tex": "latex",
-    ".html": "html",
-    ".htm": "html",
-    ".csv": "csv",
-    ".json": "json",
-}
 
 ResultPaths = Annotated[
     list[Path],
@@ -46,12 +36,16 @@ def load(paths: list[Path]) -> "Results":
         gc.enable()
 
 
-def chosen_format(format: str | None, output: Path | None) -> str:
+def chosen_format(format: str | None, output: Path | None, registry: "Registry") -> "Format":
     """The one asked for, or else the one that the file's name implies."""
-    suffix = output.suffix.lower() if output else ""
-    if not format and suffix not in _FORMAT_OF_SUFFIX:
-        raise InputError(f"there is no {suffix} format: use .md, .tex, .html, .csv or .json")
-    return format.lower() if format else _FORMAT_OF_SUFFIX[suffix]
+    if not format:
+        suffix = output.suffix.lower() if output else ""
+        names = {end: each.name for each in registry.all("format") for end in each.value.suffixes}
+        if suffix not in names:
+            known = ", ".join(sorted(filter(None, names)))
+            raise InputError(f"there is no {suffix} format: use {known}, or give --format")
+        format = names[suffix]
+    return cast("Format", registry.plugin("format", format)())
 
 
 def emit(text: str, output: Path | None) -> None:

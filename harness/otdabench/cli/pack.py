@@ -22,7 +22,7 @@ def pack(
 ) -> None:
     """Pack the current results into one file, which `report` and `compare` read."""
     from otdabench.errors import InputError
-    from otdabench.report.wording import counted
+    from otdabench.report.text import counted
     from otdabench.results.archive import PACK_NAME
     from otdabench.results.local_paths import paths_in_options
     from otdabench.results.packing import pack_results

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from otdabench.cli.options import PluginFiles
 from otdabench.cli.output import OutputFile, ResultPaths, chosen_format, emit, load
 
 
@@ -28,16 +29,19 @@ def report(
     figures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also draw figures there, as PDF and PNG.")
     ] = None,
+    plugin: PluginFiles = None,
 ) -> None:
     """Write the leaderboard of stored results."""
-    from otdabench.report.formats import SECTIONS, render
+    from otdabench.registry import Registry
+    from otdabench.report.formats import save_figures
+    from otdabench.report.report import Report
 
-    results = load(paths)
-    emit(render(results, chosen_format(format, output), section or SECTIONS), output)
+    registry = Registry(plugin or (), reports_only=True)
+    writer = chosen_format(format, output, registry)
+    asked = Report(load(paths), registry, section)
+    emit(writer.write_report(asked), output)
     if figures:
-        from otdabench.report.figures.drawing import draw_figures
-
-        files = draw_figures(results, figures)
+        files = save_figures(asked, figures)
         for file in files:
             typer.echo(f"wrote {file}", err=True)
         if not files:

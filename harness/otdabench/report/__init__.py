@@ -1,5 +1,6 @@
-"""Statistics, tables and figures of stored results. Free of torch.
+"""Statistics and tables of stored results, without torch.
 
-`boards.py` sorts the cells. `tables/`, `papers/` and `gate.py` turn boards into a `Document`, which
-`markup/` writes out, and `figures/` draws them. `formats.py` is the way in.
+`boards.py` sorts the cells. Sections, such as `leaderboard.py`, turn boards into a `Document`,
+which a format, such as `markdown.py`, writes out. `formats.py` is the way in, and `gate.py`
+compares two sets of results.
 """

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from pydantic import JsonValue
 from pydantic_core import to_json
 
-from otdabench.report.document import gathered
-from otdabench.report.draws import Draws
-from otdabench.report.wording import counted, task_name, told_apart
+from otdabench.report.document import grouped
+from otdabench.report.series import Series
+from otdabench.report.text import counted, task_name, unique_labels
 from otdabench.results.loading import Result
 from otdabench.results.records import Entry, Identity, Spec
 
@@ -38,7 +38,7 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Named:
+class Item:
     """A method, task or backbone, with a label that none of its kind shares."""
 
     key: Hashable
@@ -52,15 +52,15 @@ class Board:
     """The methods and tasks that share a backbone, shots, evaluation and device."""
 
     setting: Setting
-    backbone: Named
-    methods: list[Named] = field(default_factory=list)
+    backbone: Item
+    methods: list[Item] = field(default_factory=list)
     """Group by group, in the suite's order."""
 
-    tasks: list[Named] = field(default_factory=list)
-    series: dict[tuple[Named, Named], Draws] = field(default_factory=dict)
+    tasks: list[Item] = field(default_factory=list)
+    series: dict[tuple[Item, Item], Series] = field(default_factory=dict)
     """By method and task."""
 
-    selected: set[Named] = field(default_factory=set)
+    selected: set[Item] = field(default_factory=set)
 
     @property
     def title(self) -> str:
@@ -71,25 +71,23 @@ class Board:
     def title_without_shots(self) -> str:
         return f"{self.backbone.label}, {self.setting.evaluation}, {self.setting.device}"
 
-    def draws(self, method: Named, task: Named) -> Draws:
-        return self.series.get((method, task)) or Draws()
+    def at(self, method: Item, task: Item) -> Series:
+        return self.series.get((method, task)) or Series()
 
-    def entry(self, method: Named) -> Entry:
+    def entry(self, method: Item) -> Entry:
         """One of the method's cells on this board."""
-        series = (self.draws(method, task) for task in self.tasks)
+        series = (self.at(method, task) for task in self.tasks)
         return next(draws.entry for draws in series if draws.cells)
 
-    def scored_tasks(self) -> list[Named]:
-        return [
-            task for task in self.tasks if any(self.draws(m, task).scores for m in self.methods)
-        ]
+    def scored_tasks(self) -> list[Item]:
+        return [task for task in self.tasks if any(self.at(m, task).scores for m in self.methods)]
 
-    def labels_used(self, method: Named) -> int | None:
+    def labels_used(self, method: Item) -> int | None:
         """The method's label budget, in rows a class; None until it has a score."""
         budgets = [
             record.identity.shots if record.labelled_rows else 0
             for task in self.tasks
-            for record in self.draws(method, task).records.values()
+            for record in self.at(method, task).records.values()
         ]
         return max(budgets, default=None)
 
@@ -125,13 +123,13 @@ def options_of(cell: Identity, parts: Iterable[str]) -> dict[str, JsonValue]:
 def generator_labels(board: Board) -> dict[Hashable, str]:
     """A name for each generator, by its `spec_key`, whichever solvers it is paired with."""
     generators = [method.entry.identity.generator for method in board.methods]
-    return told_apart({spec_key(spec): (spec.use, spec.options) for spec in generators if spec})
+    return unique_labels({spec_key(spec): (spec.use, spec.options) for spec in generators if spec})
 
 
 def arrange(cells: Iterable[Result]) -> list[Board]:
     """Sort cells into boards. Those run only to select a grid point count for nothing else."""
-    shown: dict[Place, Draws] = defaultdict(Draws)
-    twins: dict[Place, Draws] = defaultdict(Draws)
+    shown: dict[Place, Series] = defaultdict(Series)
+    twins: dict[Place, Series] = defaultdict(Series)
     entries: dict[Place, Entry] = {}
     for cell in cells:
         place = place_of(cell.entry.identity)
@@ -150,17 +148,17 @@ def arrange(cells: Iterable[Result]) -> list[Board]:
             board.series[methods[place.method], tasks[place.task]] = shown[place]
     for board in boards.values():
         present = dict.fromkeys(method for method, _ in board.series)
-        board.methods = gathered(present, lambda method: method.entry.group)
+        board.methods = grouped(present, lambda method: method.entry.group)
         board.tasks = list(dict.fromkeys(task for _, task in board.series))
         board.selected = _selected(board, twins)
     return list(boards.values())
 
 
-def _named(found: dict[Hashable, tuple[str, Entry]], parts: Iterable[str]) -> dict[Hashable, Named]:
-    labels = told_apart(
+def _named(found: dict[Hashable, tuple[str, Entry]], parts: Iterable[str]) -> dict[Hashable, Item]:
+    labels = unique_labels(
         {key: (label, options_of(entry.identity, parts)) for key, (label, entry) in found.items()}
     )
-    return {key: Named(key, labels[key], entry) for key, (_, entry) in found.items()}
+    return {key: Item(key, labels[key], entry) for key, (_, entry) in found.items()}
 
 
 def _seats(places: list[Place]) -> dict[Place, list[Setting]]:
@@ -182,16 +180,16 @@ def _seats(places: list[Place]) -> dict[Place, list[Setting]]:
     return seats
 
 
-def _selected(board: Board, twins: dict[Place, Draws]) -> set[Named]:
+def _selected(board: Board, twins: dict[Place, Series]) -> set[Item]:
     """Of each grid that asks for it, the point with the best validation mean over the tasks."""
-    grids: dict[str, dict[Named, list[Draws]]] = defaultdict(lambda: defaultdict(list))
+    grids: dict[str, dict[Item, list[Series]]] = defaultdict(lambda: defaultdict(list))
     for (method, task), draws in board.series.items():
         entry = draws.entry
         if entry.selection is not None:
             setting = board.setting._replace(shots=entry.identity.shots, evaluation="validation")
             twin = twins.get(Place(setting, method.key, task.key))
             # A board that is itself under validation needs no twins.
-            own = draws if board.setting.evaluation == "validation" else Draws()
+            own = draws if board.setting.evaluation == "validation" else Series()
             grids[entry.selection][method].append(twin or own)
     selected = set()
     for grid in grids.values():

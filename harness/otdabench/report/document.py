@@ -1,18 +1,15 @@
 """The one table model, of which Markdown, LaTeX and HTML are views. All text in it is plain."""
 
-import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import TypeVar
 
-Item = TypeVar("Item")
-
-_UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Cell:
+class TableCell:
     text: str
     value: float | None = None
     """The number behind the text, to sort by."""
@@ -26,7 +23,7 @@ class Cell:
     bold: bool = False
 
 
-NOTHING = Cell("–")
+NOTHING = TableCell("–")
 
 
 @dataclass(frozen=True)
@@ -37,7 +34,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Row:
-    cells: list[Cell]
+    cells: list[TableCell]
     group: str = ""
 
 
@@ -58,13 +55,13 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Remarks:
+class Notes:
     title: str
     lines: list[str]
     commands: list[str] = field(default_factory=list)
 
 
-Block = Table | Remarks
+Block = Table | Notes
 
 
 @dataclass(frozen=True)
@@ -73,24 +70,9 @@ class Document:
     blocks: list[Block]
 
 
-def gathered(items: Iterable[Item], group: Callable[[Item], Hashable]) -> list[Item]:
+def grouped(items: Iterable[T], group: Callable[[T], Hashable]) -> list[T]:
     """The items group by group, and otherwise in their order."""
-    groups: dict[Hashable, list[Item]] = {}
+    groups: dict[Hashable, list[T]] = {}
     for item in items:
         groups.setdefault(group(item), []).append(item)
     return [item for members in groups.values() for item in members]
-
-
-def one_line(text: str) -> str:
-    """Text without line breaks, terminal escapes or changes of direction."""
-    return _UNPRINTABLE.sub(" ", text).strip()
-
-
-def code_point(character: str) -> str:
-    """What stands for a character that a font lacks."""
-    return f"[U+{ord(character):04X}]"
-
-
-def slug(text: str) -> str:
-    """Text cut down to what is safe in a file's name or a LaTeX label."""
-    return "-".join(re.findall("[a-z0-9]+", text.lower()))[:100]

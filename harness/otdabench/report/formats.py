@@ -1,76 +1,76 @@
-"""Results as text, in each format."""
+"""The way in: results as text, and as figures."""
 
-from collections.abc import Collection
-from typing import Any
+import io
+from collections import Counter
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pydantic_core import to_json
-
-from otdabench.errors import InputError, unknown
-from otdabench.report.boards import arrange
-from otdabench.report.document import Block, Document
-from otdabench.report.frame import cell_rows, to_csv
-from otdabench.report.markup.latex import to_latex
-from otdabench.report.markup.markdown import to_markdown
-from otdabench.report.tables.fiction import fiction_tables
-from otdabench.report.tables.leaderboard import leaderboard
-from otdabench.report.tables.remarks import caveats, provenance
-from otdabench.report.tables.speedups import speedup_tables
-from otdabench.report.tables.timing import timing_tables
+from otdabench.files import write_atomically
+from otdabench.registry import Registry
+from otdabench.report.api import Figure, Format
+from otdabench.report.document import Document
+from otdabench.report.report import Report
+from otdabench.report.text import slug
 from otdabench.results.loading import Results
-from otdabench.results.records import FORMAT
 
-FORMATS = ("markdown", "latex", "html", "csv", "json")
-SECTIONS = ("accuracy", "fiction", "speedup", "timing", "provenance")
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+# Without a date in it, a file's bytes depend on the results alone.
+_METADATA: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "png": {}}
 
 
-def render(results: Results, format: str, sections: Collection[str] = SECTIONS) -> str:
+def render(
+    results: Results,
+    format: str,
+    sections: Collection[str] | None = None,
+    registry: Registry | None = None,
+) -> str:
     """The report. Notes on data, failures and warnings are in it whatever the sections."""
-    if format == "csv":
-        return to_csv(results)
-    document = build(results, sections)
-    if format == "json":
-        return _to_json(document, cells=cell_rows(results))
-    return write(document, format)
+    report = Report(results, registry or Registry(reports_only=True), sections)
+    return report.plugin(Format, format).write_report(report)
 
 
-def build(results: Results, sections: Collection[str] = SECTIONS) -> Document:
-    for section in sections:
-        if section not in SECTIONS:
-            raise InputError(unknown("section", section, SECTIONS))
-    boards = arrange(results.cells)
-    blocks: list[Block] = []
-    if "accuracy" in sections:
-        blocks += map(leaderboard, boards)
-    if "fiction" in sections:
-        blocks += [table for board in boards for table in fiction_tables(board)]
-    if "speedup" in sections:
-        blocks += speedup_tables(boards)
-    if "timing" in sections:
-        blocks += [table for board in boards for table in timing_tables(board)]
-    blocks += caveats(results)
-    if "provenance" in sections:
-        blocks += provenance(results)
-    return Document(results.title, blocks)
+def against_papers(results: Results, registry: Registry | None = None) -> Document:
+    """What `compare --published` shows."""
+    sections = ["claims", "published", "provenance"]
+    report = Report(results, registry or Registry(reports_only=True), sections)
+    return Document(f"{results.title} against the papers", report.document.blocks)
 
 
-def write(document: Document, format: str) -> str:
-    """A document in any format but CSV, which is of cells."""
-    match format:
-        case "markdown":
-            return to_markdown(document)
-        case "latex":
-            return to_latex(document)
-        case "html":
-            from otdabench.report.markup.html import to_html
-
-            return to_html(document)
-        case "json":
-            return _to_json(document)
-        case "csv":
-            raise InputError("only `report` writes CSV; choose markdown, latex, html or json")
-    raise InputError(unknown("format", format, FORMATS))
+def draw(
+    results: Results,
+    folder: Path,
+    names: Collection[str] | None = None,
+    registry: Registry | None = None,
+) -> list[Path]:
+    """Write the figures of the named plugins, or of all, as PDF and PNG."""
+    return save_figures(Report(results, registry or Registry(reports_only=True)), folder, names)
 
 
-def _to_json(document: Document, **more: Any) -> str:
-    content = {"format": FORMAT, "title": document.title, "blocks": document.blocks, **more}
-    return to_json(content, indent=1, inf_nan_mode="null").decode() + "\n"
+def save_figures(report: Report, folder: Path, names: Collection[str] | None = None) -> list[Path]:
+    paths = []
+    for stem, figure in figures(report, names):
+        for suffix in _METADATA:
+            paths.append(folder / f"{stem}.{suffix}")
+            write_atomically(paths[-1], image(figure, suffix))
+    return paths
+
+
+def figures(
+    report: Report, names: Collection[str] | None = None
+) -> Iterator[tuple[str, "matplotlib.figure.Figure"]]:
+    """Each figure, after a stem for its file that no other has."""
+    seen: Counter[str] = Counter()
+    for name in [each.name for each in report.registry.all("figure")] if names is None else names:
+        for title, figure in report.plugin(Figure, name).draw(report):
+            stem = slug(title) or slug(name)
+            seen[stem] += 1
+            yield (f"{stem}_{seen[stem]}" if seen[stem] > 1 else stem), figure
+
+
+def image(figure: "matplotlib.figure.Figure", suffix: str, dpi: int = 200) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=suffix, dpi=dpi, metadata=_METADATA[suffix], bbox_inches="tight")
+    return buffer.getvalue()

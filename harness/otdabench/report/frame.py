@@ -5,6 +5,7 @@ import io
 import json
 from typing import TYPE_CHECKING, Any
 
+from otdabench.registry import Registry
 from otdabench.report.boards import ALL_PARTS, METHOD_PARTS
 from otdabench.results.loading import Result, Results
 
@@ -29,7 +30,7 @@ _STARTS_A_FORMULA = ("=", "+", "-", "@")
 _options_text = json.JSONEncoder(sort_keys=True, ensure_ascii=False).encode
 
 
-def to_frame(results: Results) -> "pd.DataFrame":
+def to_frame(results: Results, registry: Registry | None = None) -> "pd.DataFrame":
     """A row a cell, with a column for each metric and each stage's time."""
     import pandas as pd
 

@@ -15,11 +15,10 @@ from otdabench.report.boards import (
     place_of,
 )
 from otdabench.report.changes import Change, beyond_noise
-from otdabench.report.document import NOTHING, Cell, Column, Document, Remarks, Row, Table
-from otdabench.report.draws import Draws, with_legend
+from otdabench.report.document import NOTHING, Column, Document, Notes, Row, Table, TableCell
+from otdabench.report.series import Machine, Series, with_legend
 from otdabench.report.statistics import ROUNDING
-from otdabench.report.times import Machine
-from otdabench.report.wording import Options, counted, differing, listed, signed, significant
+from otdabench.report.text import Options, counted, differing, listed, signed, significant
 from otdabench.results.loading import Results
 from otdabench.results.records import Entry
 
@@ -27,21 +26,21 @@ _LEAST_SLOWDOWN_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
-class Series:
+class Placed:
     """One method on one task."""
 
     board: str
     method: str
     task: str
-    draws: Draws
+    draws: Series
 
 
 @dataclass(frozen=True)
 class Check:
     """A stored result, the same one now, and what was found between them."""
 
-    before: Series
-    after: Draws
+    before: Placed
+    after: Series
     faults: list[str]
     remarks: list[str] = field(default_factory=list)
 
@@ -67,7 +66,7 @@ def gate(
     added = [series for place, series in current.items() if place not in stored]
     checks = []
     for place, before in stored.items():
-        after = current[place].draws if place in current else Draws()
+        after = current[place].draws if place in current else Series()
         checks.append(Check(before, after, list(_lost_cells(before, after, added))))
 
     lines = _check_accuracy(checks, tolerance)
@@ -79,7 +78,7 @@ def gate(
     others = [check for check in checks if check.remarks and not check.faults]
     title = f"Gate failed: {counted(len(failed), 'regression')}" if failed else "Gate passed"
     tables = [*_tables("Regressions", failed), *_tables("Other changes", others)]
-    return Verdict(not failed, Document(title, [Remarks("Summary", lines), *tables]))
+    return Verdict(not failed, Document(title, [Notes("Summary", lines), *tables]))
 
 
 def _check_accuracy(checks: list[Check], tolerance: float) -> list[str]:
@@ -118,16 +117,16 @@ def _check_time(checks: list[Check], factor: float) -> list[str]:
     return lines
 
 
-def _series(results: Results) -> dict[Place, Series]:
-    found: dict[Place, Series] = {}
+def _series(results: Results) -> dict[Place, Placed]:
+    found: dict[Place, Placed] = {}
     for board in arrange(results.cells):
         for (method, task), draws in board.series.items():
-            series = Series(board.title, method.label, task.label, draws)
+            series = Placed(board.title, method.label, task.label, draws)
             found.setdefault(place_of(series.draws.entry.identity), series)
     return found
 
 
-def _lost_cells(before: Series, after: Draws, added: list[Series]) -> Iterator[str]:
+def _lost_cells(before: Placed, after: Series, added: list[Placed]) -> Iterator[str]:
     """Cells that had a score and now have none, or that no longer converge."""
     old = {seed: cell.status for seed, cell in before.draws.cells.items()}
     new = {seed: cell.status for seed, cell in after.cells.items()}
@@ -151,7 +150,7 @@ def _lost_cells(before: Series, after: Draws, added: list[Series]) -> Iterator[s
         yield f"{lost.count(status)} of {len(new)} {status}"
 
 
-def _what_replaced(lost: Entry, added: list[Series]) -> str:
+def _what_replaced(lost: Entry, added: list[Placed]) -> str:
     def names(entry: Entry) -> tuple[object, ...]:
         cell = entry.identity
         return entry.method, entry.backbone, cell.source, cell.target, cell.shots
@@ -167,12 +166,12 @@ def _what_replaced(lost: Entry, added: list[Series]) -> str:
     return ""
 
 
-def _weights(draws: Draws) -> set[str]:
+def _weights(draws: Series) -> set[str]:
     parts = (part for record in draws.records.values() for part in record.fingerprint.items())
     return {value for name, value in parts if name.startswith("weights:")}
 
 
-def _speed(before: Draws, after: Draws) -> Change | None:
+def _speed(before: Series, after: Series) -> Change | None:
     """Minus the logarithm of the time, on the first machine that both runs used."""
     machines = [{Machine.of(r) for r in draws.records.values()} for draws in (before, after)]
     if not (shared := machines[0] & machines[1]):
@@ -192,10 +191,10 @@ def _tables(title: str, checks: list[Check]) -> list[Table]:
     for check in checks:
         before, change = check.before, check.accuracy
         cells = [
-            *map(Cell, (before.method, before.task)),
+            *map(TableCell, (before.method, before.task)),
             *(draws.shown() for draws in (before.draws, check.after)),
-            Cell(signed(-change.fall), -change.fall) if change else NOTHING,
-            Cell(", ".join(check.faults or check.remarks)),
+            TableCell(signed(-change.fall), -change.fall) if change else NOTHING,
+            TableCell(", ".join(check.faults or check.remarks)),
         ]
         rows[before.board].append(Row(cells))
     columns = [

@@ -10,6 +10,7 @@ from otdabench.files import write_atomically
 from otdabench.garbage import rare_collections
 from otdabench.progress_bars import showing_bars
 from otdabench.registry import PluginSource
+from otdabench.report.formats import draw as draw_figures
 from otdabench.report.formats import render
 from otdabench.results.loading import Results, load_results
 from otdabench.runner.request import Request
@@ -78,9 +79,7 @@ def carry_out(runner: SuiteRunner) -> Results:
     leaderboard = render(load_results([runner.output]), "markdown")
     write_atomically(runner.output / LEADERBOARD, leaderboard.encode())
     if runner.request.draw:
-        from otdabench.report.figures.scenes import draw_scenes
-
-        draw_scenes(results, runner.output / "figures")
+        draw_figures(results, runner.output / "figures", ["scene"])
     return results
 
 

@@ -1,8 +1,35 @@
 """The built-in sections, figures and formats of reports."""
 
 import otdabench as ob
+from otdabench_plugins.reports import figures, formats, sections
 
 
 @ob.hookimpl
-def otdabench_sections() -> list[type[ob.Plugin]]:
-    return []
+def otdabench_sections() -> list[type[ob.Section]]:
+    return [
+        sections.Leaderboards,
+        sections.Fiction,
+        sections.Speedup,
+        sections.Timing,
+        sections.Claims,
+        sections.Published,
+        sections.Caveats,
+        sections.Provenance,
+    ]
+
+
+@ob.hookimpl
+def otdabench_figures() -> list[type[ob.Figure]]:
+    return [
+        figures.Sweep,
+        figures.Time,
+        figures.Shots,
+        figures.Published,
+        figures.Scaling,
+        figures.Scene,
+    ]
+
+
+@ob.hookimpl
+def otdabench_formats() -> list[type[ob.Format]]:
+    return [formats.Markdown, formats.Latex, formats.Html, formats.Csv, formats.Json]

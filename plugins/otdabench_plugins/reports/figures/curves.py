@@ -9,9 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from pydantic import JsonValue
 
-from otdabench.report.boards import Board, Named, spec_key
-from otdabench.report.draws import Draws
-from otdabench.report.figures.plotting import (
+from otdabench.report.boards import Board, Item, spec_key
+from otdabench.report.series import Series
+from otdabench.report.statistics import Scores, deviation
+from otdabench.report.text import Options, option_text, unique_labels
+from otdabench_plugins.reports.figures.plotting import (
     ACCURACY,
     GREY,
     Drawing,
@@ -25,9 +27,7 @@ from otdabench.report.figures.plotting import (
     ring,
     text,
 )
-from otdabench.report.statistics import Scores, deviation
-from otdabench.report.sweeps import Sweep, find_sweeps
-from otdabench.report.wording import Options, option_text, told_apart
+from otdabench_plugins.reports.sweeps import Sweep, find_sweeps
 
 _WIDE_RANGE = 20
 _FICTION_LOOK = {"color": GREY, "linestyle": "--", "linewidth": 1}
@@ -67,7 +67,7 @@ def against_shots(boards: list[Board]) -> Iterator[Drawing]:
         for panel, task in zip(axes, tasks, strict=True):
             panel.set_xscale("symlog", linthresh=1, linscale=0.3)
             for method, look in styles.items():
-                points = [(float(b.setting.shots), b.draws(method, task)) for b in family]
+                points = [(float(b.setting.shots), b.at(method, task)) for b in family]
                 if line := _accuracy(panel, points, look, extras, shade=0.6 / len(styles)):
                     legend[method.label] = line
             panel.set_xticks(shots, map(str, shots))
@@ -77,9 +77,9 @@ def against_shots(boards: list[Board]) -> Iterator[Drawing]:
 
 
 def _sweep_panel(
-    panel: Axes, board: Board, task: Named, sweeps: list[Sweep], legend: Legend, extras: Legend
+    panel: Axes, board: Board, task: Item, sweeps: list[Sweep], legend: Legend, extras: Legend
 ) -> None:
-    series = {method: board.draws(method, task) for sweep in sweeps for method in sweep.points}
+    series = {method: board.at(method, task) for sweep in sweeps for method in sweep.points}
     bounds = {
         name: list(by_seed.values()) for name, by_seed in sweeps[0].bounds(series.values()).items()
     }
@@ -103,13 +103,15 @@ def _sweep_panel(
         plain_ticks(panel.xaxis)
 
 
-def _place_points(panel: Axes, sweeps: list[Sweep], bounds: list[float]) -> dict[Named, float]:
+def _place_points(panel: Axes, sweeps: list[Sweep], bounds: list[float]) -> dict[Item, float]:
     """Set up the axis, and place each point on it: by its number, or in turn if any has none."""
     bound = bounds[0] if bounds else None
     found = {method: sweep.position(method, bound) for sweep in sweeps for method in sweep.points}
     numbers = {method: x for method, x in found.items() if x is not None}
     if len(numbers) < len(found):
-        words = told_apart({m: _word(value) for each in sweeps for m, value in each.points.items()})
+        words = unique_labels(
+            {m: _word(value) for each in sweeps for m, value in each.points.items()}
+        )
         order = list(dict.fromkeys(words.values()))
         panel.set_xticks(range(len(order)), [text(word, 16) for word in order])
         return {method: order.index(word) for method, word in words.items()}
@@ -132,7 +134,7 @@ def _word(value: JsonValue) -> tuple[str, Options]:
 
 
 def _accuracy(
-    panel: Axes, points: list[tuple[float, Draws]], look: Look, extras: Legend, shade: float = 0.1
+    panel: Axes, points: list[tuple[float, Series]], look: Look, extras: Legend, shade: float = 0.1
 ) -> Line2D | None:
     for x, draws in points:
         if draws.cells and not draws.complete:

@@ -3,18 +3,18 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
-from otdabench.report.document import NOTHING, Block, Cell, Column, Remarks, Row, Table, gathered
-from otdabench.report.draws import with_legend
-from otdabench.report.literature import literature
-from otdabench.report.papers.matching import MARGIN, NOT_COMPARABLE, Match, closest
+from otdabench.report.document import NOTHING, Block, Column, Notes, Row, Table, TableCell, grouped
+from otdabench.report.series import with_legend
 from otdabench.report.statistics import LEVEL, ROUNDING, half_interval
-from otdabench.report.wording import counted, listed, signed
+from otdabench.report.text import counted, listed, signed
+from otdabench_plugins.reports.papers.literature import literature
+from otdabench_plugins.reports.papers.matching import MARGIN, NOT_COMPARABLE, Match, closest
 
 
 def published_blocks(matches: list[Match]) -> list[Block]:
     if not matches:
         advice = "A suite can name its own file of published numbers under the key published."
-        return [Remarks("Published numbers", [f"None is for these tasks and methods. {advice}"])]
+        return [Notes("Published numbers", [f"None is for these tasks and methods. {advice}"])]
     shown = closest(matches)
     groups = _without_repeats(_by_title(shown))
     tables = [_table(title, groups[title]) for title in sorted(groups)]
@@ -26,8 +26,8 @@ def published_blocks(matches: list[Match]) -> list[Block]:
     cited = sorted({match.published.paper for match in matches} & literature().papers.keys())
     citations = [f"{name}: {literature().papers[name].citation}" for name in cited]
     remarks = [
-        Remarks("Left out, since a closer run stands beside the number", left_out),
-        Remarks("Papers", citations),
+        Notes("Left out, since a closer run stands beside the number", left_out),
+        Notes("Papers", citations),
     ]
     return [*tables, *(each for each in remarks if each.lines)]
 
@@ -60,7 +60,7 @@ def _not_comparable(matches: list[Match]) -> str:
 
 
 def _table(title: str, matches: list[Match]) -> Table:
-    rows = gathered(map(_row, matches), lambda row: row.group)
+    rows = grouped(map(_row, matches), lambda row: row.group)
     verdicts = [match.verdict for match in matches]
     tally = ", ".join(f"{verdicts.count(word)} {word}" for word in sorted(set(verdicts)))
     notes = [f"Of {counted(len(matches), 'number')}: {tally}."]
@@ -91,10 +91,10 @@ def _row(match: Match) -> Row:
     if verdict == "matches" and gap and abs(gap) > MARGIN + ROUNDING:
         verdict += f", within ±{half_interval(match.draws.scores.values()):.1f}"
     cells = [
-        Cell(match.method.label),
+        TableCell(match.method.label),
         match.draws.shown(),
-        Cell(f"{published:.1f}", published),
-        NOTHING if gap is None else Cell(signed(gap), gap),
-        Cell(verdict),
+        TableCell(f"{published:.1f}", published),
+        NOTHING if gap is None else TableCell(signed(gap), gap),
+        TableCell(verdict),
     ]
     return Row(cells, match.task.label)

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Hashable
 from statistics import fmean
 
-from otdabench.report.boards import Board, Named, generator_labels, spec_key
-from otdabench.report.document import NOTHING, Cell, Column, Row, Table
-from otdabench.report.wording import significant
+from otdabench.report.boards import Board, Item, generator_labels, spec_key
+from otdabench.report.document import NOTHING, Column, Row, Table, TableCell
+from otdabench.report.text import significant
 from otdabench.results.records import Record
 
 _METRICS: dict[str, tuple[str, Callable[[float], str]]] = {
@@ -20,7 +20,7 @@ _METRICS: dict[str, tuple[str, Callable[[float], str]]] = {
 
 def fiction_tables(board: Board) -> list[Table]:
     # Every solver of a draw is given the same fiction, so each draw counts once.
-    fictions: dict[Hashable, dict[Named, dict[int, Record]]] = {}
+    fictions: dict[Hashable, dict[Item, dict[int, Record]]] = {}
     for (method, task), draws in board.series.items():
         for seed, record in draws.records.items():
             if "fiction_accuracy" in record.metrics:
@@ -30,7 +30,7 @@ def fiction_tables(board: Board) -> list[Table]:
         return []
     labels = generator_labels(board)
     rows = [
-        Row([Cell(task.label), *_means(list(records.values()))], labels[generator])
+        Row([TableCell(task.label), *_means(list(records.values()))], labels[generator])
         for generator, by_task in fictions.items()
         for task, records in by_task.items()
     ]
@@ -43,9 +43,9 @@ def fiction_tables(board: Board) -> list[Table]:
     return [Table(f"Fiction: {board.title}", columns, rows, notes)]
 
 
-def _means(records: list[Record]) -> list[Cell]:
+def _means(records: list[Record]) -> list[TableCell]:
     cells = []
     for metric, (_, write) in _METRICS.items():
         values = [record.metrics[metric] for record in records if metric in record.metrics]
-        cells.append(Cell(write(fmean(values)), fmean(values)) if values else NOTHING)
+        cells.append(TableCell(write(fmean(values)), fmean(values)) if values else NOTHING)
     return cells

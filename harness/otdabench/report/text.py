@@ -1,6 +1,7 @@
-"""Numbers, lists and options as people read them."""
+"""Numbers, lists, options and labels as people read them."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
@@ -11,6 +12,8 @@ from otdabench.results.records import Identity
 
 Key = TypeVar("Key")
 Options = Mapping[str, JsonValue]
+
+_UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 
 
 def counted(count: int, noun: str) -> str:
@@ -53,7 +56,7 @@ def differing(options: Iterable[Options]) -> list[str]:
     return [name for name in names if any(other.get(name) != first.get(name) for other in others)]
 
 
-def told_apart(named: Mapping[Key, tuple[str, Options]]) -> dict[Key, str]:
+def unique_labels(named: Mapping[Key, tuple[str, Options]]) -> dict[Key, str]:
     """Give each thing its label, followed by its own options where others have that label too."""
     namesakes = defaultdict(list)
     for label, options in named.values():
@@ -66,3 +69,18 @@ def told_apart(named: Mapping[Key, tuple[str, Options]]) -> dict[Key, str]:
         )
         labels[key] = f"{label} ({details})" if details else label
     return labels
+
+
+def one_line(text: str) -> str:
+    """Text without line breaks, terminal escapes or changes of direction."""
+    return _UNPRINTABLE.sub(" ", text).strip()
+
+
+def code_point(character: str) -> str:
+    """What stands for a character that a font lacks."""
+    return f"[U+{ord(character):04X}]"
+
+
+def slug(text: str) -> str:
+    """Text cut down to what is safe in a file's name or a LaTeX label."""
+    return "-".join(re.findall("[a-z0-9]+", text.lower()))[:100]

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from otdabench.report.boards import METHOD_PARTS, Board, Named, options_of
-from otdabench.report.draws import Draws
-from otdabench.report.wording import Options, told_apart
+from otdabench.report.boards import METHOD_PARTS, Board, Item, options_of
+from otdabench.report.series import Series
+from otdabench.report.text import Options, unique_labels
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Sweep:
     """Such as `generator.epsilon`."""
 
     label: str
-    points: dict[Named, JsonValue]
+    points: dict[Item, JsonValue]
 
     @property
     def name(self) -> str:
@@ -31,7 +31,7 @@ class Sweep:
         spec = next(iter(self.points)).entry.identity.generator
         return spec.use if spec and self.option.startswith("generator.") else None
 
-    def bounds(self, series: Iterable[Draws]) -> dict[str, dict[int, float]]:
+    def bounds(self, series: Iterable[Series]) -> dict[str, dict[int, float]]:
         """By name and seed. The first is in the option's units, so the lemma covers what is below.
 
         The first paper holds ε against the Euclidean bound, although its ε limits each coordinate.
@@ -47,7 +47,7 @@ class Sweep:
             bounds["the bound as the paper reads it"] = euclidean
         return bounds
 
-    def position(self, method: Named, bound: float | None) -> float | None:
+    def position(self, method: Item, bound: float | None) -> float | None:
         """The option as a number. The word `auto` stands for the bound."""
         value = self.points[method]
         if isinstance(value, int | float) and not isinstance(value, bool):
@@ -61,7 +61,7 @@ def find_sweeps(board: Board) -> list[Sweep]:
 
 
 def _along(board: Board, option: str) -> list[Sweep]:
-    points: dict[str, dict[Named, JsonValue]] = defaultdict(dict)
+    points: dict[str, dict[Item, JsonValue]] = defaultdict(dict)
     named: dict[str, tuple[str, Options]] = {}
     for method in board.methods:
         rest = options_of(method.entry.identity, METHOD_PARTS)
@@ -70,5 +70,5 @@ def _along(board: Board, option: str) -> list[Sweep]:
             key = json.dumps(rest, sort_keys=True)
             points[key][method] = value
             named[key] = (" + ".join(str(rest[p]) for p in METHOD_PARTS if p in rest), rest)
-    labels = told_apart({key: named[key] for key in points if len(points[key]) > 1})
+    labels = unique_labels({key: named[key] for key in points if len(points[key]) > 1})
     return [Sweep(option, label, points[key]) for key, label in labels.items()]

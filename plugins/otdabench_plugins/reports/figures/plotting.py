@@ -1,12 +1,10 @@
-"""What all figures share: their style, and files whose bytes depend on the results alone."""
+"""What all figures share: their style, panels and legend."""
 
-import io
 import math
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib.style
@@ -17,9 +15,8 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from otdabench.files import write_atomically
-from otdabench.report.boards import Board, Named
-from otdabench.report.document import code_point, one_line, slug
+from otdabench.report.boards import Board, Item
+from otdabench.report.text import code_point, one_line
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -46,7 +43,6 @@ _STYLE = {
     "text.parse_math": False,
     "pdf.fonttype": 42,
 }
-_NO_DATES = {"pdf": {"CreationDate": None}, "png": {}}
 _PANEL_INCHES = (3.0, 2.5)
 _MAX_PANELS_ACROSS = 3
 _LONGEST_LABEL = 200
@@ -62,30 +58,11 @@ class Drawing(NamedTuple):
 
 
 def finished(drawings: Iterator[Drawing]) -> Iterator[tuple[str, Figure]]:
-    """Each figure and its file's stem. Until the last, one style overrides any matplotlibrc."""
-    seen: Counter[str] = Counter()
+    """Each figure with its legend. Until the last is saved, our style overrides a matplotlibrc."""
     with matplotlib.style.context(["default", _STYLE]):
         for name, figure, legend in drawings:
             _add_legend(figure, legend)
-            stem = slug(name)
-            seen[stem] += 1
-            yield (f"{stem}_{seen[stem]}" if seen[stem] > 1 else stem), figure
-
-
-def image(figure: Figure, suffix: str, dpi: int = 200) -> bytes:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format=suffix, dpi=dpi, metadata=_NO_DATES[suffix], bbox_inches="tight")
-    return buffer.getvalue()
-
-
-def save_all(drawings: Iterator[Drawing], folder: Path) -> list[Path]:
-    """Write each as a PDF and a PNG."""
-    paths = []
-    for stem, figure in finished(drawings):
-        for suffix in _NO_DATES:
-            paths.append(folder / f"{stem}.{suffix}")
-            write_atomically(paths[-1], image(figure, suffix))
-    return paths
+            yield name, figure
 
 
 def text(label: str, width: int = 40) -> str:
@@ -112,7 +89,7 @@ def looks(groups: Sequence[str]) -> list[Look]:
     return styles
 
 
-def method_looks(boards: Iterable[Board]) -> dict[Named, Look]:
+def method_looks(boards: Iterable[Board]) -> dict[Item, Look]:
     """A style for every method of the boards, so that it looks the same in each figure."""
     methods = list(dict.fromkeys(method for board in boards for method in board.methods))
     return dict(zip(methods, looks([method.entry.group for method in methods]), strict=True))

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from otdabench.report.boards import METHOD_PARTS, Board, Named
-from otdabench.report.draws import Draws
-from otdabench.report.literature import literature
+from otdabench.report.boards import METHOD_PARTS, Board, Item
+from otdabench.report.series import Series
 from otdabench.report.statistics import ROUNDING, half_interval
-from otdabench.report.wording import option_text
+from otdabench.report.text import option_text
 from otdabench.results.published import shipped_published
 from otdabench.results.records import Entry, PublishedValue, Spec
+from otdabench_plugins.reports.papers.literature import literature
 
 MARGIN = 2.0
 """Points within which two accuracies match, whatever our interval."""
@@ -36,9 +36,9 @@ class Difference(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Match:
     board: Board
-    method: Named
-    task: Named
-    draws: Draws
+    method: Item
+    task: Item
+    draws: Series
     published: PublishedValue
     differences: list[Difference]
 
@@ -68,7 +68,7 @@ def find_matches(boards: list[Board], own: list[PublishedValue]) -> list[Match]:
     for board in boards:
         for method in board.methods:
             for task in board.tasks:
-                draws = board.draws(method, task)
+                draws = board.at(method, task)
                 # A method without labels may be on several boards.
                 if draws.cells and id(draws) not in seen:
                     seen.add(id(draws))
@@ -94,7 +94,7 @@ def closest(matches: list[Match]) -> list[Match]:
 
 
 def _answers(
-    draws: Draws, by_row: dict[str, list[Candidate]]
+    draws: Series, by_row: dict[str, list[Candidate]]
 ) -> list[tuple[PublishedValue, list[Difference]]]:
     """The closest value in the method's own table, or else in each table that may be meant."""
     entry = draws.entry
@@ -126,7 +126,7 @@ def _names(label: str, data: Spec, is_own: bool) -> list[str]:
 
 
 def _differences(
-    entry: Entry, draws: Draws, value: PublishedValue, is_own: bool
+    entry: Entry, draws: Series, value: PublishedValue, is_own: bool
 ) -> Iterator[Difference]:
     cell, records = entry.identity, draws.records.values()
     for data, published in ((cell.source_data, value.source), (cell.target_data, value.target)):

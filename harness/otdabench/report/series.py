@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
+from typing import NamedTuple
 
-from otdabench.report.document import Cell, Table
+from otdabench.report.document import Table, TableCell
 from otdabench.report.statistics import Scores, deviation
+from otdabench.report.text import counted
 from otdabench.results.loading import Result
 from otdabench.results.records import Entry, Record
 
@@ -18,8 +20,21 @@ _MEANINGS = {
 }
 
 
+class Machine(NamedTuple):
+    hardware: str
+    threads: int
+    repeats: int
+
+    @classmethod
+    def of(cls, record: Record) -> "Machine":
+        return cls(record.provenance.hardware, record.provenance.threads, record.repeats)
+
+    def __str__(self) -> str:
+        return f"{self.hardware}, {counted(self.threads, 'thread')}"
+
+
 @dataclass
-class Draws:
+class Series:
     cells: dict[int, Result] = field(default_factory=dict)
     """By seed."""
 
@@ -66,18 +81,18 @@ class Draws:
             (word for word in ("failed", "timeout", "missing", "skipped") if word in found), "–"
         )
 
-    def shown(self, bold: bool = False) -> Cell:
-        return mean_cell(self.scores, self.mark, bold) if self.scores else Cell(self.absence)
+    def shown(self, bold: bool = False) -> TableCell:
+        return mean_cell(self.scores, self.mark, bold) if self.scores else TableCell(self.absence)
 
 
 def mark_of(records: Iterable[Record]) -> str:
     return UNCONVERGED if any(record.status == "unconverged" for record in records) else ""
 
 
-def mean_cell(scores: Scores, mark: str = "", bold: bool = False) -> Cell:
+def mean_cell(scores: Scores, mark: str = "", bold: bool = False) -> TableCell:
     mean = fmean(scores.values())
     spread = f"{deviation(scores.values()):.1f}" if len(scores) > 1 else ""
-    return Cell(f"{mean:.1f}", mean, spread, mark, bold)
+    return TableCell(f"{mean:.1f}", mean, spread, mark, bold)
 
 
 def with_legend(table: Table) -> Table:

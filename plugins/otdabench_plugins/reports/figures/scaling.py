@@ -4,32 +4,45 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
 from otdabench.report.boards import Board, spec_key
-from otdabench.report.draws import mark_of
-from otdabench.report.figures.plotting import Drawing, Legend, looks, panels, plain_ticks, ring
-from otdabench.report.races import SIZES, Race, find_races, solve_time, solver_labels
+from otdabench.report.series import mark_of
+from otdabench_plugins.reports.figures.plotting import (
+    Drawing,
+    Legend,
+    looks,
+    panels,
+    plain_ticks,
+    ring,
+)
+from otdabench_plugins.reports.solver_pairs import (
+    SIZES,
+    SolverPair,
+    find_pairs,
+    solve_time,
+    solver_labels,
+)
 
 # Sizes this close are one size: labelled rows add to `rows`, and classes round `anchors`.
 _SAME_SIZE = 1.15
 
 
 def scaling_plots(boards: list[Board]) -> Iterator[Drawing]:
-    for where, races in find_races(boards).items():
-        slices = {n: found for n in range(len(SIZES)) if (found := _longest_slice(races, n))}
+    for where, pairs in find_pairs(boards).items():
+        slices = {n: found for n in range(len(SIZES)) if (found := _longest_slice(pairs, n))}
         if not slices:
             continue
-        labels = solver_labels(races)
-        solvers = list(dict.fromkeys(spec_key(race.solver) for race in races))
+        labels = solver_labels(pairs)
+        solvers = list(dict.fromkeys(spec_key(pair.solver) for pair in pairs))
         styles = dict(zip(solvers, looks([labels[solver] for solver in solvers]), strict=True))
         figure, axes = panels(where, [_held_sizes(found, n) for n, found in slices.items()])
         legend: Legend = {}
         extras: Legend = {}
         for panel, (axis, found) in zip(axes, slices.items(), strict=True):
             for solver, look in styles.items():
-                own = [race for race in found if spec_key(race.solver) == solver]
-                own.sort(key=lambda race: race.size[axis])
+                own = [pair for pair in found if spec_key(pair.solver) == solver]
+                own.sort(key=lambda pair: pair.size[axis])
                 hollow = {"linestyle": "--", "markerfacecolor": "white"}
                 for runs, style in (
-                    ([(race.solver, race.size[axis], race.ours) for race in own], look),
+                    ([(pair.solver, pair.size[axis], pair.ours) for pair in own], look),
                     ([(r.rival, r.size[axis], r.theirs) for r in own if r.theirs], look | hollow),
                 ):
                     points = [(size, solve_time(records)) for _, size, records in runs]
@@ -45,25 +58,27 @@ def scaling_plots(boards: list[Board]) -> Iterator[Drawing]:
         yield Drawing(f"scaling {where}", figure, legend | extras)
 
 
-def _longest_slice(races: list[Race], axis: int) -> list[Race]:
-    """The races with the most sizes along `axis` while the others stand still, and are large."""
-    slices: dict[Hashable, list[Race]] = defaultdict(list)
-    for centre in dict.fromkeys(race.size for race in races):
-        for race in races:
-            held = [pair for n, pair in enumerate(zip(race.size, centre, strict=True)) if n != axis]
-            if all(max(pair) <= _SAME_SIZE * min(pair) for pair in held):
-                slices[centre, race.generator].append(race)
+def _longest_slice(pairs: list[SolverPair], axis: int) -> list[SolverPair]:
+    """The pairs with the most sizes along `axis` while the others stand still, and are large."""
+    slices: dict[Hashable, list[SolverPair]] = defaultdict(list)
+    for centre in dict.fromkeys(pair.size for pair in pairs):
+        for pair in pairs:
+            held = [
+                sizes for n, sizes in enumerate(zip(pair.size, centre, strict=True)) if n != axis
+            ]
+            if all(max(sizes) <= _SAME_SIZE * min(sizes) for sizes in held):
+                slices[centre, pair.generator].append(pair)
     longest = max(
         slices.values(),
-        key=lambda found: (len({race.size[axis] for race in found}), found[-1].size),
+        key=lambda found: (len({pair.size[axis] for pair in found}), found[-1].size),
     )
-    sizes = [race.size[axis] for race in longest]
+    sizes = [pair.size[axis] for pair in longest]
     return longest if max(sizes) > _SAME_SIZE * min(sizes) > 0 else []
 
 
-def _held_sizes(races: list[Race], axis: int) -> str:
+def _held_sizes(pairs: list[SolverPair], axis: int) -> str:
     spans = [
-        sorted({min(sizes), max(sizes)}) for sizes in zip(*(r.size for r in races), strict=True)
+        sorted({min(sizes), max(sizes)}) for sizes in zip(*(r.size for r in pairs), strict=True)
     ]
     return ", ".join(
         f"{'–'.join(f'{size:,}' for size in span)} {name}"

@@ -2,12 +2,13 @@
 
 import jinja2
 
-from otdabench.report.document import Document, Table, one_line
+from otdabench.report.document import Document, Table
+from otdabench.report.text import one_line
 
 
 def to_html(document: Document) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("otdabench.report.markup"),
+        loader=jinja2.PackageLoader("otdabench_plugins.reports"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

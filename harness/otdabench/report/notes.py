@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from otdabench.report.document import Remarks, one_line
-from otdabench.report.wording import counted, listed, task_name
+from otdabench.report.document import Notes
+from otdabench.report.text import counted, listed, one_line, task_name
 from otdabench.results.loading import Result, Results
 
 _MAX_LINES = 12
@@ -20,7 +20,7 @@ _TROUBLE = {
 }
 
 
-def caveats(results: Results) -> list[Remarks]:
+def caveats(results: Results) -> list[Notes]:
     """How the data differs from the official sets, and what did not go as planned."""
     records = [cell.record for cell in results.cells if cell.record]
     data = sorted({note for record in records for note in record.data_notes})
@@ -29,10 +29,10 @@ def caveats(results: Results) -> list[Remarks]:
         cells = [cell for cell in results.cells if cell.status == status]
         lines += _summarise(heading, cells, _reasons)
     lines += _summarise("Warning", results.cells, lambda c: c.record.warnings if c.record else [])
-    return [Remarks("Notes", lines)] if lines else []
+    return [Notes("Notes", lines)] if lines else []
 
 
-def provenance(results: Results) -> list[Remarks]:
+def provenance(results: Results) -> list[Notes]:
     """The machines and libraries that gave the results, and the commands that give them again."""
     machines: dict[tuple[str, int, tuple[tuple[str, str], ...]], list[str]] = defaultdict(list)
     for cell in results.cells:
@@ -47,7 +47,7 @@ def provenance(results: Results) -> list[Remarks]:
         for (hardware, threads, versions), days in sorted(machines.items())
     ]
     commands = sorted(set(results.commands.values()))
-    return [Remarks("Provenance", lines, commands)] if lines or commands else []
+    return [Notes("Provenance", lines, commands)] if lines or commands else []
 
 
 def _reasons(cell: Result) -> list[str]:

@@ -3,23 +3,21 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from otdabench.report.boards import Board, Named
-from otdabench.report.document import NOTHING, Cell, Column, Row, Table
-from otdabench.report.draws import Draws, mark_of, mean_cell, with_legend
+from otdabench.report.boards import Board, Item
+from otdabench.report.document import NOTHING, Column, Row, Table, TableCell
+from otdabench.report.series import Series, mark_of, mean_cell, with_legend
 from otdabench.report.statistics import LEVEL, Scores, leaders, ranks
-from otdabench.report.wording import counted, listed
+from otdabench.report.text import counted, listed
 
 
 def leaderboard(board: Board) -> Table:
     scored = board.scored_tasks()
-    ranked = [
-        m for m in board.methods if scored and all(board.draws(m, t).complete for t in scored)
-    ]
+    ranked = [m for m in board.methods if scored and all(board.at(m, t).complete for t in scored)]
     family, headings = _task_headings(board.tasks)
-    columns: list[tuple[str, dict[Named, Cell]]] = [("Labels", _budgets(board))]
-    seeds = {m: max(len(board.draws(m, t).cells) for t in board.tasks) for m in board.methods}
+    columns: list[tuple[str, dict[Item, TableCell]]] = [("Labels", _budgets(board))]
+    seeds = {m: max(len(board.at(m, t).cells) for t in board.tasks) for m in board.methods}
     if len(set(seeds.values())) > 1:
-        columns.append(("Draws", {method: Cell(str(n), n) for method, n in seeds.items()}))
+        columns.append(("Draws", {method: TableCell(str(n), n) for method, n in seeds.items()}))
     columns += [(headings[task], _task_column(board, task)) for task in board.tasks]
     if len(board.tasks) > 1:
         columns.append(("Average", _averages(board, ranked, scored)))
@@ -27,7 +25,7 @@ def leaderboard(board: Board) -> Table:
     rows = [
         Row(
             [
-                Cell(method.label + (" (selected)" if method in board.selected else "")),
+                TableCell(method.label + (" (selected)" if method in board.selected else "")),
                 *(cells.get(method, NOTHING) for _, cells in columns),
             ],
             method.entry.group,
@@ -44,7 +42,7 @@ def leaderboard(board: Board) -> Table:
     )
 
 
-def _task_headings(tasks: Sequence[Named]) -> tuple[str, dict[Named, str]]:
+def _task_headings(tasks: Sequence[Item]) -> tuple[str, dict[Item, str]]:
     """The family that every domain is of, such as `office31`, and the tasks' labels without it."""
     cells = [task.entry.identity for task in tasks]
     families = {name.rpartition("/")[0] for cell in cells for name in (cell.source, cell.target)}
@@ -52,20 +50,20 @@ def _task_headings(tasks: Sequence[Named]) -> tuple[str, dict[Named, str]]:
     return family, {t: t.label.replace(f"{family}/", "", 2) if family else t.label for t in tasks}
 
 
-def _budgets(board: Board) -> dict[Named, Cell]:
+def _budgets(board: Board) -> dict[Item, TableCell]:
     budgets = {method: board.labels_used(method) for method in board.methods}
-    return {method: Cell(str(n), n) for method, n in budgets.items() if n is not None}
+    return {method: TableCell(str(n), n) for method, n in budgets.items() if n is not None}
 
 
-def _task_column(board: Board, task: Named) -> dict[Named, Cell]:
-    series = {method: board.draws(method, task) for method in board.methods}
+def _task_column(board: Board, task: Item) -> dict[Item, TableCell]:
+    series = {method: board.at(method, task) for method in board.methods}
     complete = {method: draws.scores for method, draws in series.items() if draws.complete}
     bold = dict(zip(complete, leaders(list(complete.values())), strict=True))
     return {method: draws.shown(bold.get(method, False)) for method, draws in series.items()}
 
 
-def _averages(board: Board, ranked: list[Named], tasks: list[Named]) -> dict[Named, Cell]:
-    series = {method: [board.draws(method, task) for task in tasks] for method in ranked}
+def _averages(board: Board, ranked: list[Item], tasks: list[Item]) -> dict[Item, TableCell]:
+    series = {method: [board.at(method, task) for task in tasks] for method in ranked}
     averages = [_average_by_seed(each) for each in series.values()]
     return {
         method: mean_cell(scores, mark_of(r for d in each for r in d.records.values()), bold)
@@ -75,7 +73,7 @@ def _averages(board: Board, ranked: list[Named], tasks: list[Named]) -> dict[Nam
     }
 
 
-def _average_by_seed(series: Sequence[Draws]) -> Scores:
+def _average_by_seed(series: Sequence[Series]) -> Scores:
     """Each seed's mean over the tasks. Tasks run on different seeds give one number, under -1."""
     seeds = series[0].scores.keys()
     if any(draws.scores.keys() != seeds for draws in series):
@@ -83,13 +81,15 @@ def _average_by_seed(series: Sequence[Draws]) -> Scores:
     return {seed: fmean(draws.scores[seed] for draws in series) for seed in seeds}
 
 
-def _mean_ranks(board: Board, ranked: list[Named], tasks: list[Named]) -> dict[Named, Cell]:
-    by_task = [ranks([board.draws(method, task).mean for method in ranked]) for task in tasks]
+def _mean_ranks(board: Board, ranked: list[Item], tasks: list[Item]) -> dict[Item, TableCell]:
+    by_task = [ranks([board.at(method, task).mean for method in ranked]) for task in tasks]
     means = map(fmean, zip(*by_task, strict=True))
-    return {method: Cell(f"{mean:.1f}", mean) for method, mean in zip(ranked, means, strict=True)}
+    return {
+        method: TableCell(f"{mean:.1f}", mean) for method, mean in zip(ranked, means, strict=True)
+    }
 
 
-def _notes(board: Board, ranked: list[Named], scored: list[Named]) -> list[str]:
+def _notes(board: Board, ranked: list[Item], scored: list[Item]) -> list[str]:
     counts = sorted({len(draws.cells) for draws in board.series.values()})
     if counts == [1]:
         notes = ["Percent, from one draw. Bold: the best."]

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 
-from otdabench.report.boards import Board, Named, generator_labels, spec_key
-from otdabench.report.literature import literature
-from otdabench.report.sweeps import Sweep, find_sweeps
-from otdabench.report.wording import counted
+from otdabench.report.boards import Board, Item, generator_labels, spec_key
+from otdabench.report.text import counted
 from otdabench.results.loading import Result
+from otdabench_plugins.reports.papers.literature import literature
+from otdabench_plugins.reports.sweeps import Sweep, find_sweeps
 
 BEATS_CLASSIC = "The fiction beats classic OT"
 BEATS_NO_ADAPTATION = "The fiction beats no adaptation"
@@ -34,9 +34,9 @@ class Contrast:
 
 def find_contrasts(board: Board) -> Iterator[Contrast]:
     roles, labels = literature().roles, generator_labels(board)
-    fictions: dict[str, list[Named]] = defaultdict(list)
-    classics: dict[str, list[Named]] = defaultdict(list)
-    baselines: dict[str, list[Named]] = defaultdict(list)
+    fictions: dict[str, list[Item]] = defaultdict(list)
+    classics: dict[str, list[Item]] = defaultdict(list)
+    baselines: dict[str, list[Item]] = defaultdict(list)
     settled = {board.entry(method).selection for method in board.selected}
     for method in board.methods:
         cell = method.entry.identity
@@ -59,7 +59,7 @@ def find_contrasts(board: Board) -> Iterator[Contrast]:
     yield from _against(board, BEATS_CONTROLS, fictions, controls)
 
 
-def _match(board: Board, method: Named, rivals: list[Named]) -> Named | None:
+def _match(board: Board, method: Item, rivals: list[Item]) -> Item | None:
     """The rival with the same solver and options, or with those that validation chose for each."""
     solver = method.entry.identity.solver
     tuned = None
@@ -73,7 +73,7 @@ def _match(board: Board, method: Named, rivals: list[Named]) -> Named | None:
 
 
 def _against(
-    board: Board, claim: str, fictions: dict[str, list[Named]], baselines: list[Named]
+    board: Board, claim: str, fictions: dict[str, list[Item]], baselines: list[Item]
 ) -> Iterator[Contrast]:
     for fiction, methods in fictions.items():
         for baseline in baselines:
@@ -81,12 +81,10 @@ def _against(
             yield Contrast(claim, label, _on_shared_draws(board, methods, [baseline]))
 
 
-def _on_shared_draws(
-    board: Board, ours: list[Named], theirs: list[Named]
-) -> list[dict[int, Sides]]:
+def _on_shared_draws(board: Board, ours: list[Item], theirs: list[Item]) -> list[dict[int, Sides]]:
     tasks = []
     for task in board.tasks if ours else []:
-        first, second = ([board.draws(m, task).cells for m in side] for side in (ours, theirs))
+        first, second = ([board.at(m, task).cells for m in side] for side in (ours, theirs))
         seeds = set(first[0]).intersection(*first, *second)
         tasks.append({s: ([c[s] for c in first], [c[s] for c in second]) for s in sorted(seeds)})
     return tasks
@@ -96,7 +94,7 @@ def _across_bounds(board: Board, sweep: Sweep) -> list[Contrast]:
     """In each draw, the largest value within that draw's bound, against all beyond it."""
     readings: dict[str, list[dict[int, Sides]]] = defaultdict(list)
     for task in board.tasks:
-        series = {method: board.draws(method, task) for method in sweep.points}
+        series = {method: board.at(method, task) for method in sweep.points}
         bounds = sweep.bounds(series.values())
         for name, by_seed in bounds.items():
             readings[name].append({})

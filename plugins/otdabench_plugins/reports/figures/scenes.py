@@ -1,7 +1,6 @@
 """A cell's target rows, anchors and transport, in two dimensions."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from otdabench.report.boards import Board, arrange
-from otdabench.report.figures.plotting import GREY, Drawing, Legend, panels, save_all
-from otdabench.results.loading import Results
+from otdabench.report.boards import Board
+from otdabench_plugins.reports.figures.plotting import GREY, Drawing, Legend, panels
 
 _MAX_CLASSES_NAMED = 12
 _MARKS: dict[str, dict[str, Any]] = {
@@ -23,11 +21,6 @@ _MARKS: dict[str, dict[str, Any]] = {
 }
 
 Array = NDArray[Any]
-
-
-def draw_scenes(results: Results, folder: Path) -> list[Path]:
-    """Write a figure for each cell whose run stored a scene."""
-    return save_all(scenes(arrange(results.cells)), folder)
 
 
 def scenes(boards: list[Board]) -> Iterator[Drawing]:

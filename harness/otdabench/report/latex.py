@@ -5,7 +5,8 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from otdabench.report.document import Cell, Document, Remarks, Table, one_line, slug
+from otdabench.report.document import Document, Notes, Table, TableCell
+from otdabench.report.text import one_line, slug
 
 _PREAMBLE = r"""% Needs \usepackage{booktabs}. With graphicx, a wide table is scaled to fit.
 % A character that the font lacks is shown by its code. If your preamble sets up the script in
@@ -66,7 +67,7 @@ def to_latex(document: Document) -> str:
         if isinstance(block, Table):
             parts += _floats(block, f"tab:{slug(document.title)}-{number}")
         else:
-            parts.append(_remarks(block))
+            parts.append(_notes(block))
     return "\n\n".join(parts) + "\n"
 
 
@@ -163,7 +164,7 @@ def _heading(title: str) -> str:
     return r"\begin{tabular}[b]{@{}r@{}}" + r" \\ ".join(lines) + r"\end{tabular}"
 
 
-def _cell(cell: Cell, longest_tail: str) -> str:
+def _cell(cell: TableCell, longest_tail: str) -> str:
     """A number leaves room for the longest tail of its column, so that the digits line up."""
     text, tail = _wrapped(cell.text, _WIDEST_TEXT), _tail(cell)
     if cell.bold:
@@ -173,13 +174,13 @@ def _cell(cell: Cell, longest_tail: str) -> str:
     return rf"{text}\rlap{{{tail}}}\phantom{{{longest_tail}}}"
 
 
-def _tail(cell: Cell) -> str:
+def _tail(cell: TableCell) -> str:
     spread = rf"{{\scriptsize\,$\pm$\,{cell.spread}}}" if cell.spread else ""
     return spread + (f"$^{{{escape(cell.mark).replace('$', '')}}}$" if cell.mark else "")
 
 
-def _remarks(remarks: Remarks) -> str:
-    lines = [rf"{escape(line)}\par" for line in remarks.lines]
-    lines += [rf"\texttt{{{escape(command)}}}\par" for command in remarks.commands]
-    title = rf"\textbf{{{escape(remarks.title)}}}\par\nobreak"
+def _notes(notes: Notes) -> str:
+    lines = [rf"{escape(line)}\par" for line in notes.lines]
+    lines += [rf"\texttt{{{escape(command)}}}\par" for command in notes.commands]
+    title = rf"\textbf{{{escape(notes.title)}}}\par\nobreak"
     return "\n".join([r"\par\medbreak{\footnotesize\raggedright", title, *lines, "}"])

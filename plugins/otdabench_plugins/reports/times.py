@@ -3,32 +3,18 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from statistics import fmean, median
-from typing import NamedTuple
 
-from otdabench.report.boards import Board, Named
-from otdabench.report.wording import counted
+from otdabench.report.boards import Board, Item
+from otdabench.report.series import Machine
 from otdabench.results.records import Record
 
 Runs = Sequence[Sequence[Record]]
 """For each task, its draws."""
 
 
-class Machine(NamedTuple):
-    hardware: str
-    threads: int
-    repeats: int
-
-    @classmethod
-    def of(cls, record: Record) -> "Machine":
-        return cls(record.provenance.hardware, record.provenance.threads, record.repeats)
-
-    def __str__(self) -> str:
-        return f"{self.hardware}, {counted(self.threads, 'thread')}"
-
-
-def timed_by_machine(board: Board) -> dict[Machine, dict[tuple[Named, Named], list[Record]]]:
+def timed_by_machine(board: Board) -> dict[Machine, dict[tuple[Item, Item], list[Record]]]:
     """The records that have a time, by method and task."""
-    timed: dict[Machine, dict[tuple[Named, Named], list[Record]]] = defaultdict(dict)
+    timed: dict[Machine, dict[tuple[Item, Item], list[Record]]] = defaultdict(dict)
     for place, draws in board.series.items():
         for record in draws.records.values():
             if record.seconds is not None:

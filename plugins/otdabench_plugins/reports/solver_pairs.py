@@ -5,18 +5,17 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from statistics import median
 
-from otdabench.report.boards import Board, Named, generator_labels, spec_key
-from otdabench.report.draws import Draws
-from otdabench.report.literature import literature
-from otdabench.report.times import Machine
-from otdabench.report.wording import differing, option_text, told_apart
+from otdabench.report.boards import Board, Item, generator_labels, spec_key
+from otdabench.report.series import Machine, Series
+from otdabench.report.text import differing, option_text, unique_labels
 from otdabench.results.records import Record, Spec
+from otdabench_plugins.reports.papers.literature import literature
 
 SIZES = ("rows", "anchors", "dimensions")
 
 
 @dataclass(frozen=True)
-class Race:
+class SolverPair:
     """A solver and its rival, on the same draws of one problem."""
 
     problem: tuple[str, str, str]
@@ -39,25 +38,25 @@ def solve_time(records: Iterable[Record]) -> float:
     return median(record.solve_seconds or 0.0 for record in records)
 
 
-def find_races(boards: list[Board]) -> dict[str, list[Race]]:
+def find_pairs(boards: list[Board]) -> dict[str, list[SolverPair]]:
     """By where they ran: evaluation, device and hardware."""
-    races: dict[tuple[str, Machine], list[Race]] = defaultdict(list)
+    pairs: dict[tuple[str, Machine], list[SolverPair]] = defaultdict(list)
     for board in boards:
         generators = generator_labels(board)
         where = f"{board.setting.evaluation}, {board.setting.device}"
-        for method, rival in _pairs(board):
+        for method, rival in _rivals(board):
             generator = method.entry.identity.generator
             assert generator
             heading = f"{board.backbone.label}, {generators[spec_key(generator)]}"
             for task in board.tasks:
-                other = board.draws(rival, task)
+                other = board.at(rival, task)
                 rival_runs = _timed(other)
-                for machine, runs in _timed(board.draws(method, task)).items():
+                for machine, runs in _timed(board.at(method, task)).items():
                     theirs = rival_runs.get(machine, {})
                     shared = sorted(runs.keys() & theirs.keys())
                     ours = [runs[seed] for seed in shared or runs]
                     if other.cells:
-                        race = Race(
+                        pair = SolverPair(
                             (heading, task.label, board.title),
                             generator.use,
                             tuple(round(median(r.metrics.get(n, 0) for r in ours)) for n in SIZES),
@@ -67,21 +66,21 @@ def find_races(boards: list[Board]) -> dict[str, list[Race]]:
                             [theirs[seed] for seed in shared],
                             other.absence,
                         )
-                        races[where, machine].append(race)
-    titles = told_apart(
-        {key: (f"{key[0]}, {key[1]}", {"repeats": key[1].repeats}) for key in races}
+                        pairs[where, machine].append(pair)
+    titles = unique_labels(
+        {key: (f"{key[0]}, {key[1]}", {"repeats": key[1].repeats}) for key in pairs}
     )
-    return {titles[key]: sorted(found, key=lambda race: race.size) for key, found in races.items()}
+    return {titles[key]: sorted(found, key=lambda pair: pair.size) for key, found in pairs.items()}
 
 
-def solver_labels(races: list[Race]) -> dict[Hashable, str]:
-    specs = [spec for race in races for spec in (race.solver, race.rival)]
-    return told_apart({spec_key(spec): (spec.use, spec.options) for spec in specs})
+def solver_labels(pairs: list[SolverPair]) -> dict[Hashable, str]:
+    specs = [spec for pair in pairs for spec in (pair.solver, pair.rival)]
+    return unique_labels({spec_key(spec): (spec.use, spec.options) for spec in specs})
 
 
-def _pairs(board: Board) -> list[tuple[Named, Named]]:
+def _rivals(board: Board) -> list[tuple[Item, Item]]:
     """Each solver that has a rival on the same generator, with the rival set up most like it."""
-    rivals: dict[Hashable, list[Named]] = defaultdict(list)
+    rivals: dict[Hashable, list[Item]] = defaultdict(list)
     transports = [method for method in board.methods if method.entry.identity.solver]
     for method in transports:
         if ours := literature().rivals.get(_solver(method).use):
@@ -95,7 +94,7 @@ def _pairs(board: Board) -> list[tuple[Named, Named]]:
     return pairs
 
 
-def _solver(method: Named) -> Spec:
+def _solver(method: Item) -> Spec:
     assert method.entry.identity.solver
     return method.entry.identity.solver
 
@@ -108,7 +107,7 @@ def unequal_options(solver: Spec, rival: Spec) -> list[str]:
     ]
 
 
-def _timed(draws: Draws) -> dict[Machine, dict[int, Record]]:
+def _timed(draws: Series) -> dict[Machine, dict[int, Record]]:
     timed: dict[Machine, dict[int, Record]] = defaultdict(dict)
     for seed, record in draws.records.items():
         if record.solve_seconds:

@@ -3,10 +3,12 @@
 import numpy as np
 
 from otdabench.report.boards import Board
-from otdabench.report.document import NOTHING, Block, Cell, Column, Remarks, Row, Table
-from otdabench.report.draws import INCOMPLETE, mark_of, with_legend
-from otdabench.report.literature import literature
-from otdabench.report.papers.contrasts import (
+from otdabench.report.document import NOTHING, Block, Column, Notes, Row, Table, TableCell
+from otdabench.report.series import INCOMPLETE, mark_of, with_legend
+from otdabench.report.statistics import LEVEL, ROUNDING
+from otdabench.report.text import signed
+from otdabench.results.loading import Result
+from otdabench_plugins.reports.papers.contrasts import (
     BEATS_CLASSIC,
     BEATS_CONTROLS,
     BEATS_NO_ADAPTATION,
@@ -14,10 +16,8 @@ from otdabench.report.papers.contrasts import (
     Contrast,
     find_contrasts,
 )
-from otdabench.report.papers.resampling import Resampled, interval, resample_rows
-from otdabench.report.statistics import LEVEL, ROUNDING
-from otdabench.report.wording import signed
-from otdabench.results.loading import Result
+from otdabench_plugins.reports.papers.literature import literature
+from otdabench_plugins.reports.papers.resampling import Resampled, interval, resample_rows
 
 
 def claim_blocks(boards: list[Board]) -> list[Block]:
@@ -35,7 +35,7 @@ def claim_blocks(boards: list[Board]) -> list[Block]:
         BEATS_CONTROLS: f"a fiction and one of {', '.join(roles.controls)}",
     }
     untested = [f"{claim}: needs {need}." for claim, need in needs.items() if claim not in tested]
-    return [*tables, *([Remarks("Claims not tested", untested)] if untested else [])]
+    return [*tables, *([Notes("Claims not tested", untested)] if untested else [])]
 
 
 def _table(board: Board, contrasts: list[Contrast]) -> Table:
@@ -53,11 +53,11 @@ def _table(board: Board, contrasts: list[Contrast]) -> Table:
     if any(contrast.claim == FALLS_PAST_BOUND for contrast in contrasts):
         notes.append("For ε: the largest value within the bound, less the mean of those beyond it.")
         notes.append("The paper compares ε, a limit on each coordinate, with a Euclidean bound.")
-    rows = [Row([Cell(c.label), *_judged(c, accuracies)], c.claim) for c in contrasts]
+    rows = [Row([TableCell(c.label), *_judged(c, accuracies)], c.claim) for c in contrasts]
     return with_legend(Table(f"Claims: {board.title}", columns, rows, notes))
 
 
-def _judged(contrast: Contrast, accuracies: dict[str, Resampled]) -> list[Cell]:
+def _judged(contrast: Contrast, accuracies: dict[str, Resampled]) -> list[TableCell]:
     def mean(side: list[Result]) -> Resampled:
         return np.asarray(np.mean([accuracies[cell.entry.key] for cell in side], axis=0))
 
@@ -71,7 +71,7 @@ def _judged(contrast: Contrast, accuracies: dict[str, Resampled]) -> list[Cell]:
     ]
     tasks = [draws for draws in tasks if len(draws) > 1]
     if not tasks:
-        return [*[NOTHING] * 5, Cell("not tested: needs two draws with their predictions")]
+        return [*[NOTHING] * 5, TableCell("not tested: needs two draws with their predictions")]
     whole = sum(map(len, tasks)) == sum(map(len, contrast.tasks))
     mark = mark_of(cell.record for cell in contrast.cells if cell.record) + (
         "" if whole else INCOMPLETE
@@ -86,8 +86,8 @@ def _judged(contrast: Contrast, accuracies: dict[str, Resampled]) -> list[Cell]:
     if overall.low > ROUNDING or overall.high < -ROUNDING:
         verdict = "holds" if overall.estimate > 0 else "contradicted"
     return [
-        Cell(signed(overall.estimate), overall.estimate, mark=mark),
-        Cell(f"{signed(overall.low)} to {signed(overall.high)}", overall.low),
-        *(Cell(str(count), count) for count in counts),
-        Cell(verdict),
+        TableCell(signed(overall.estimate), overall.estimate, mark=mark),
+        TableCell(f"{signed(overall.low)} to {signed(overall.high)}", overall.low),
+        *(TableCell(str(count), count) for count in counts),
+        TableCell(verdict),
     ]

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from otdabench.report.boards import Board, Named
-from otdabench.report.document import NOTHING, Cell, Column, Row, Table
-from otdabench.report.draws import INCOMPLETE, mark_of, with_legend
-from otdabench.report.times import Machine, Runs, timed_by_machine, typical
-from otdabench.report.wording import significant
+from otdabench.report.boards import Board, Item
+from otdabench.report.document import NOTHING, Column, Row, Table, TableCell
+from otdabench.report.series import INCOMPLETE, Machine, mark_of, with_legend
+from otdabench.report.text import significant
 from otdabench.results.records import Record, Stage
+from otdabench_plugins.reports.times import Runs, timed_by_machine, typical
 
 _SHARED_STAGES = ("train", "features")
 _STAGE_ORDER = ("generate", "solve", "fit", "classify")
@@ -28,7 +28,7 @@ def timing_tables(board: Board) -> list[Table]:
     return [_table(board, machine, timed) for machine, timed in timed_by_machine(board).items()]
 
 
-def _table(board: Board, machine: Machine, timed: dict[tuple[Named, Named], list[Record]]) -> Table:
+def _table(board: Board, machine: Machine, timed: dict[tuple[Item, Item], list[Record]]) -> Table:
     records = [record for draws in timed.values() for record in draws]
     tasks = [task for task in board.tasks if any((m, task) in timed for m in board.methods)]
     own = {name for record in records for name in record.stages}.difference(_SHARED_STAGES)
@@ -42,18 +42,18 @@ def _table(board: Board, machine: Machine, timed: dict[tuple[Named, Named], list
     peaks = {title: names for title, names in peaks.items() if _peak(records, names) is not NOTHING}
     shows_devices = _devices(records, stages) != board.setting.device
 
-    def row(method: Named, over: list[Named], group: str) -> list[Row]:
+    def row(method: Item, over: list[Item], group: str) -> list[Row]:
         runs = [timed[method, task] for task in over if (method, task) in timed]
         if not runs:
             return []
         flat = [record for draws in runs for record in draws]
         total = typical(runs, lambda record: record.seconds) or 0.0
-        whole = len(runs) == len(over) and all(board.draws(method, t).complete for t in over)
+        whole = len(runs) == len(over) and all(board.at(method, t).complete for t in over)
         cells = [
-            Cell(method.label),
-            *([Cell(_devices(flat, stages))] if shows_devices else []),
+            TableCell(method.label),
+            *([TableCell(_devices(flat, stages))] if shows_devices else []),
             *(_stage_time(runs, name, unit) for name in stages),
-            Cell(unit.write(total), total, mark=mark_of(flat) + ("" if whole else INCOMPLETE)),
+            TableCell(unit.write(total), total, mark=mark_of(flat) + ("" if whole else INCOMPLETE)),
             *(_peak(flat, names) for names in peaks.values()),
         ]
         return [Row(cells, group)]
@@ -81,18 +81,18 @@ def _of_stage(name: str, read: Callable[[Stage], float | None]) -> Callable[[Rec
     return lambda record: read(record.stages[name]) if name in record.stages else None
 
 
-def _stage_time(runs: Runs, name: str, unit: Unit) -> Cell:
+def _stage_time(runs: Runs, name: str, unit: Unit) -> TableCell:
     seconds = typical(runs, _of_stage(name, lambda stage: stage.seconds))
     if seconds is None:
         return NOTHING
     spread = typical(runs, _of_stage(name, lambda stage: stage.spread))
-    return Cell(unit.write(seconds), seconds, "" if spread is None else unit.write(spread))
+    return TableCell(unit.write(seconds), seconds, "" if spread is None else unit.write(spread))
 
 
-def _peak(records: list[Record], names: list[str]) -> Cell:
+def _peak(records: list[Record], names: list[str]) -> TableCell:
     stages = (record.stages.get(name) for record in records for name in names)
     peaks = [stage.peak_bytes for stage in stages if stage and stage.peak_bytes is not None]
-    return Cell(f"{max(peaks) / _MIB:,.1f}", max(peaks)) if peaks else NOTHING
+    return TableCell(f"{max(peaks) / _MIB:,.1f}", max(peaks)) if peaks else NOTHING
 
 
 def _devices(records: list[Record], names: list[str]) -> str:

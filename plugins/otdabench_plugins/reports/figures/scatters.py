@@ -7,8 +7,9 @@ from statistics import fmean
 from matplotlib.lines import Line2D
 
 from otdabench.report.boards import Board
-from otdabench.report.draws import UNCONVERGED, mark_of
-from otdabench.report.figures.plotting import (
+from otdabench.report.series import UNCONVERGED, mark_of
+from otdabench.report.statistics import deviation
+from otdabench_plugins.reports.figures.plotting import (
     ACCURACY,
     GREY,
     Drawing,
@@ -21,9 +22,8 @@ from otdabench.report.figures.plotting import (
     ring,
     text,
 )
-from otdabench.report.papers.matching import MARGIN, Match, closest
-from otdabench.report.statistics import deviation
-from otdabench.report.times import timed_by_machine, typical
+from otdabench_plugins.reports.papers.matching import MARGIN, Match, closest
+from otdabench_plugins.reports.times import timed_by_machine, typical
 
 
 def against_time(board: Board) -> Iterator[Drawing]:
@@ -31,9 +31,9 @@ def against_time(board: Board) -> Iterator[Drawing]:
     styles = method_looks([board])
     for machine, timed in timed_by_machine(board).items():
         points = [
-            (method, look, seconds, fmean(board.draws(method, task).mean for task in tasks))
+            (method, look, seconds, fmean(board.at(method, task).mean for task in tasks))
             for method, look in styles.items()
-            if all((method, t) in timed and board.draws(method, t).complete for t in tasks)
+            if all((method, t) in timed and board.at(method, t).complete for t in tasks)
             and (seconds := typical([timed[method, t] for t in tasks], lambda r: r.seconds))
         ]
         if not points:

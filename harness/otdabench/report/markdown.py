@@ -4,7 +4,8 @@ import re
 
 from tabulate import tabulate
 
-from otdabench.report.document import Cell, Document, Remarks, Table, one_line
+from otdabench.report.document import Document, Notes, Table, TableCell
+from otdabench.report.text import one_line
 
 # Only what Markdown would act on, so that names such as `max_iter` stay readable as they are.
 _MARKUP = re.compile(r"[\\`*\[\]<|~$#]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
@@ -14,7 +15,7 @@ _STARTS_A_BLOCK = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+>=]))")
 def to_markdown(document: Document) -> str:
     blocks = [
         f"### {escape(block.title)}\n\n"
-        + (_table(block) if isinstance(block, Table) else _remarks(block))
+        + (_table(block) if isinstance(block, Table) else _notes(block))
         for block in document.blocks
     ]
     return "\n\n".join([f"## {escape(document.title)}", *blocks]) + "\n"
@@ -50,7 +51,7 @@ def _table(table: Table) -> str:
     return "\n".join([text, "", *map(_line, table.notes)]).rstrip()
 
 
-def _aligned(cells: list[Cell], numeric: bool) -> list[str]:
+def _aligned(cells: list[TableCell], numeric: bool) -> list[str]:
     """Pad numbers on the right, so that their digits line up whatever follows them."""
     halves = []
     for cell in cells:
@@ -61,10 +62,10 @@ def _aligned(cells: list[Cell], numeric: bool) -> list[str]:
     return [head + tail.ljust(width) for head, tail in halves]
 
 
-def _remarks(remarks: Remarks) -> str:
-    parts = ["\n".join(f"- {_line(line)}" for line in remarks.lines)]
-    if remarks.commands:
-        commands = "\n".join(map(one_line, remarks.commands))
+def _notes(notes: Notes) -> str:
+    parts = ["\n".join(f"- {_line(line)}" for line in notes.lines)]
+    if notes.commands:
+        commands = "\n".join(map(one_line, notes.commands))
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", commands))])
         parts.append(f"{fence}sh\n{commands}\n{fence}")
     return "\n\n".join(filter(None, parts))

@@ -1,1 +1,0 @@
-"""Figures. `drawing.py` lists them, and only these modules import matplotlib."""

@@ -1,1 +1,0 @@
-"""A document in each markup language."""

@@ -1,1 +1,0 @@
-"""Results against the papers' numbers and claims. Start at `comparison.py`."""

@@ -1,0 +1,1 @@
+"""Results against published numbers (`matching.py`) and the papers' claims (`claims.py`)."""
