@@ -88,7 +88,7 @@ def test_smoothing_approaches_label_propagations_closed_form():
     walk, scores = RandomWalk(points, 3), (points[:, :2] > 0.5).double()
     chances = walk.step(torch.eye(20).double()).numpy()
     expected = 0.6 * np.linalg.solve(np.eye(20) - 0.4 * chances, scores.numpy())
-    assert np.allclose(RefinedTransport(smoothing=0.4).smooth(scores, walk), expected, atol=0.4**5)
+    assert np.allclose(walk.propagate(scores, 0.4, 4), expected, atol=0.4**5)
 
 
 @pytest.mark.filterwarnings("ignore:If reg_type")

@@ -22,6 +22,9 @@ TOLERANCE = 2e-4
 LOOSER = dict.fromkeys(["resnet18", "resnet34", "resnet50", "strided-cnn", "mm-r", "w2gn"], 2e-3)
 """For plugins that magnify rounding: deep networks, and those that Adam trains."""
 
+# With random weights, DINOv2's features differ between images by little more than rounding.
+LOOSER |= dict.fromkeys(["dinov2-small", "dinov2-base", "dinov2-large"], 2e-2)
+
 
 @dataclass(frozen=True)
 class Entry:

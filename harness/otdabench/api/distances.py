@@ -1,11 +1,9 @@
 """Half squared distances, as accurate far from the origin as near it."""
 
-from collections.abc import Iterator
-
 import torch
 from torch import Tensor
 
-from otdabench.api.matrices import empty, full_precision, row_blocks
+from otdabench.api.matrices import empty, full_precision, in_float64, row_blocks
 from otdabench.errors import InputError
 
 
@@ -13,7 +11,7 @@ class Distances:
     """½‖x − y‖² from any rows x to fixed points y."""
 
     def __init__(self, points: Tensor) -> None:
-        self._centre = points.mean(dim=0)
+        self._given, self._centre = points, points.mean(dim=0)
         self._points = torch.sub(points, self._centre, out=empty(*_size(points), points))
         self._norms = _half_squared_norms(self._points)
 
@@ -28,14 +26,31 @@ class Distances:
                 out.add_(_half_squared_norms(centred)[:, None]).clamp_min_(0)
         return distances
 
-    def blocks(self, rows: Tensor) -> Iterator[tuple[slice, Tensor]]:
-        for block in row_blocks(len(rows), len(self._points), rows.device, least=512):
-            yield block, self(rows[block])
+    def nearest(self, rows: Tensor | None, count: int = 1) -> tuple[Tensor, Tensor]:
+        """The distances and positions of the `count` points nearest to each row, as N×`count`.
 
-    def nearest(self, rows: Tensor) -> Tensor:
-        """The number of the point that is nearest to each row."""
-        found = [distances.argmin(dim=1) for _, distances in self.blocks(rows)]
-        return torch.cat(found) if found else rows.new_zeros(0, dtype=torch.int64)
+        With no rows, those of each point's nearest other points.
+        """
+        queries = self._given if rows is None else rows
+        distances = self._points.new_empty(len(queries), count)
+        positions = torch.empty_like(distances, dtype=torch.int64)
+        for block in row_blocks(len(queries), len(self._points), distances.device, least=512):
+            found = self(queries[block].to(distances.device).to(distances.dtype))
+            if rows is None:
+                found.diagonal(block.start).fill_(torch.inf)
+            # Of equally near points, `min` takes the first on any device.
+            best = found.min(1, keepdim=True) if count == 1 else found.topk(count, largest=False)
+            distances[block], positions[block] = best
+        return distances, positions
+
+
+def nearest(rows: Tensor, candidates: Tensor | None = None) -> Tensor:
+    """The position of each row's nearest candidate, or with none given, its nearest other row.
+
+    The search is exact, in float64 and in bounded memory.
+    """
+    distances = Distances(in_float64(rows if candidates is None else candidates))
+    return distances.nearest(None if candidates is None else rows)[1][:, 0].to(rows.device)
 
 
 def _size(matrix: Tensor) -> tuple[int, int]:

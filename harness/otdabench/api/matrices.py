@@ -126,6 +126,11 @@ def solving_device(device: torch.device) -> torch.device:
     return torch.device("cpu") if device.type == "mps" else device
 
 
+def in_float64(values: Tensor) -> Tensor:
+    """`values` in float64: on their own device, or on the CPU where that has no float64."""
+    return values.to(solving_device(values.device)).double()
+
+
 def memory_of(device: torch.device) -> float:
     """The bytes that a device has in all; infinite where the system does not say."""
     if device.type == "cuda":

@@ -14,7 +14,7 @@ def laplacian(points: Tensor, neighbours: int) -> Tensor:
     """The sparse Laplacian of a graph in which each point's nearest others get half an edge."""
     count = len(points)
     neighbours = min(neighbours, count - 1)
-    heads = _nearest(points, neighbours)[1].flatten()
+    heads = Distances(points).nearest(None, neighbours)[1].flatten()
     tails = torch.arange(count, device=points.device).repeat_interleave(neighbours)
     ends, others = torch.cat([heads, tails]), torch.cat([tails, heads])
     places = torch.stack([ends.repeat(2), torch.cat([ends, others])])
@@ -31,8 +31,8 @@ class RandomWalk:
 
     def __init__(self, points: Tensor, neighbours: int) -> None:
         count = len(points)
-        self._points, self._neighbours = points, max(1, min(neighbours, count - 1))
-        distances, heads = _nearest(points, self._neighbours)
+        self._distances, self._neighbours = Distances(points), max(1, min(neighbours, count - 1))
+        distances, heads = self._distances.nearest(None, self._neighbours)
         tails = torch.arange(count, device=points.device)[:, None]
         both_ways = torch.cat([tails * count + heads, heads * count + tails]).flatten()
         places, edge = both_ways.unique(return_inverse=True)
@@ -45,22 +45,23 @@ class RandomWalk:
         """For each point, the mean of its neighbours' rows of `values`."""
         return sparse_product(self._chances, values)
 
+    def propagate(self, values: Tensor, share: float, steps: int, fixed: int = 0) -> Tensor:
+        """Label propagation: each step takes this `share` of a point's values from its neighbours.
+
+        The first `fixed` points keep theirs.
+        """
+        spread = values
+        for _ in range(steps):
+            spread = values.lerp(self.step(spread), share)
+            spread[:fixed] = values[:fixed]
+        return spread
+
     def step_from(self, rows: Tensor, values: Tensor) -> Tensor:
         """The same for unit rows outside the graph, each over its nearest points."""
-        distances, found = _nearest(self._points, self._neighbours, rows)
+        distances, found = self._distances.nearest(rows, self._neighbours)
         weights = _weights(distances)
         chances = weights / weights.sum(dim=1, keepdim=True)
         return F.embedding_bag(found, values, mode="sum", per_sample_weights=chances)
-
-
-def _nearest(points: Tensor, count: int, rows: Tensor | None = None) -> tuple[Tensor, Tensor]:
-    """The half squared distances and positions of the points nearest each row, or each other."""
-    found = []
-    for block, distances in Distances(points).blocks(points if rows is None else rows):
-        if rows is None:
-            distances.diagonal(block.start).fill_(torch.inf)
-        found.append(distances.topk(count, dim=1, largest=False))
-    return torch.cat([each.values for each in found]), torch.cat([each.indices for each in found])
 
 
 def _weights(distances: Tensor) -> Tensor:

@@ -5,14 +5,16 @@ import warnings
 import torch
 from torch import Tensor, nn
 
+from otdabench.api.matrices import in_float64
 from otdabench.errors import Unconverged
-from otdabench.toolkit.doubles import doubled
+from otdabench.toolkit.axes import principal_axes
 
 _MAX_ITERATIONS = 2000
 _TOLERANCE = 1e-6
 _TYPICAL_CURVATURE = 0.001
 """Of one row's loss near the optimum. It affects the speed only."""
 
+_ROUNDING = 1e-12
 _ABSENT_LOGIT = -30.0
 
 
@@ -24,15 +26,17 @@ def fit_logistic(
     The penalty is taken as if all features were divided by one number to a mean variance of 1, so
     their unit does not matter. A class with no row is never predicted.
     """
-    rows = doubled(features.detach())
+    rows = in_float64(features.detach())
     centre = rows.mean(dim=0)
     rows = rows - centre
     spread = float(rows.norm()) / rows.numel() ** 0.5 or 1.0
     rows /= spread
     present, targets = labels.to(rows.device).unique(return_inverse=True)
-    row_weights = torch.ones_like(rows[:, 0]) if weights is None else doubled(weights)
+    row_weights = torch.ones_like(rows[:, 0]) if weights is None else in_float64(weights)
 
-    axes, energies = _principal_axes(rows)
+    axes, energies = principal_axes(rows, rows.shape[1], _ROUNDING)
+    spanned = energies > 2 * _ROUNDING * energies[-1]
+    axes, energies = axes[:, spanned], energies[spanned]
     scales = (_TYPICAL_CURVATURE * energies + 1 / c).rsqrt()
     axes *= scales
     constant = (_TYPICAL_CURVATURE * len(rows)) ** -0.5
@@ -47,15 +51,6 @@ def fit_logistic(
     layer = nn.Linear(rows.shape[1], classes).requires_grad_(False)
     layer.load_state_dict({"weight": weight, "bias": bias - weight @ centre})
     return layer.to(features)
-
-
-def _principal_axes(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """Orthonormal columns that span the rows, and the rows' sum of squares along each."""
-    wide = len(rows) < rows.shape[1]
-    energies, vectors = torch.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
-    kept = energies > energies[-1] * 1e-12
-    energies, vectors = energies[kept], vectors[:, kept]
-    return (rows.T @ (vectors / energies.sqrt()) if wide else vectors), energies
 
 
 def _minimise(design: Tensor, targets: Tensor, row_weights: Tensor, penalty: Tensor) -> Tensor:

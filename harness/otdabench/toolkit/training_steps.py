@@ -45,6 +45,11 @@ def inverse_decay(progress: float) -> float:
     return math.pow(1 + 10 * progress, -0.75)
 
 
+def cosine_decay(step: Step) -> float:
+    """Half a cosine wave, from 1 at the first step to 0 after the last."""
+    return (1 + math.cos(math.pi * step.number / step.total)) / 2
+
+
 def trapezoid(progress: float) -> float:
     """Up over the first 3% of the steps, level, and down over the last 60%, from and to 0.01."""
     return min(1, 0.01 + min(progress / 0.03, (1 - progress) / 0.6))
@@ -60,15 +65,23 @@ def annealed_steps(
 ) -> Iterator[Step]:
     """Steps for some modules, each at its rate times `schedule(progress)`."""
     groups = [
-        {"params": parameters, "lr": rate, "initial_lr": rate, "weight_decay": weight_decay}
+        {"params": parameters, "lr": rate, "weight_decay": weight_decay}
         for module, rate in rates
         if (parameters := [p for p in module.parameters() if p.requires_grad])
     ]
     optimiser = torch.optim.Adam(groups, fused=True) if optimiser_name == "adam" else _sgd(groups)
+    return scheduled_steps(optimiser, total, activity, lambda step: schedule(step.progress))
+
+
+def scheduled_steps(
+    optimiser: torch.optim.Optimizer, total: int, activity: str, share: Callable[[Step], float]
+) -> Iterator[Step]:
+    """A training loop with a progress bar. Each step runs at its `share` of the first rates."""
+    rates = [group["lr"] for group in optimiser.param_groups]
     for number in track(range(total), activity):
         step = Step(number, total, optimiser)
-        for group in optimiser.param_groups:
-            group["lr"] = group["initial_lr"] * schedule(step.progress)
+        for group, rate in zip(optimiser.param_groups, rates, strict=True):
+            group["lr"] = rate * share(step)
         yield step
 
 

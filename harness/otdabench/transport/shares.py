@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from otdabench.transport.ridge import Ridge
+
 _RIDGE = 0.1
 """As a share of the references' mean squared distance from their centre."""
 
@@ -16,14 +18,9 @@ def estimate_shares(rows: Tensor, references: Tensor, classes: Tensor) -> Tensor
     """
     members = F.one_hot(classes).double()
     targets = members / members.sum(dim=0)
-    points = references.double() - references.double().mean(dim=0)
-    wide = len(points) < points.shape[1]
-    gram = points @ points.T if wide else points.T @ points
-    gram.diagonal().add_(_RIDGE * float(gram.trace()) / len(points) or 1.0)
-    if wide:
-        weights = points.T @ torch.linalg.solve(gram, targets)
-    else:
-        weights = torch.linalg.solve(gram, points.T @ targets)
+    points = references.double()
+    penalty = _RIDGE * float(points.var(dim=0, correction=0).sum()) or 1.0
+    weights = Ridge(points, points.mean(dim=0), penalty).coefficients(targets)
     centre, weights = rows.mean(dim=0), weights.to(rows)
     votes = torch.cat([((block - centre) @ weights).argmax(dim=1) for block in rows.split(1024)])
     counts = votes.bincount(minlength=members.shape[1]).double() + 1

@@ -43,7 +43,7 @@ class Coupling:
         distances, mapped = Distances(fitted), self.mapped.to(fitted)
 
         def follow_nearest(block: Tensor) -> Tensor:
-            nearest = distances.nearest(block)
+            nearest = distances.nearest(block)[1][:, 0]
             return mapped[nearest] + (block - fitted[nearest])
 
         return _apply(follow_nearest, new).to(rows.device)

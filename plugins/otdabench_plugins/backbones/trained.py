@@ -10,6 +10,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor, nn
 
 import otdabench as ob
+from otdabench.toolkit.training_steps import Step, cosine_decay, scheduled_steps
 
 Reader = Callable[[Tensor], Tensor]
 """Gives the batch of the rows at some positions."""
@@ -70,18 +71,15 @@ class Trained(ob.Backbone):
         steps = self._steps(len(rows))
         optimiser = self._optimiser(network)
         batches = _batches(rows, self.batch_size)
-        for step in ob.track(range(steps), "training"):
+        for step in scheduled_steps(optimiser, steps, "training", self._rate_share):
             batch, ends_epoch = next(batches)
-            optimiser.param_groups[0]["lr"] = self.learning_rate * self._rate_share(step / steps)
-            optimiser.zero_grad()
-            self.loss(network.train()(read(batch)), labels[batch]).backward()
-            optimiser.step()
+            step.descend(self.loss(network.train()(read(batch)), labels[batch]))
             self.constrain(network)
-            if self.stop_accuracy and (ends_epoch or step == steps - 1):
+            if self.stop_accuracy and (ends_epoch or step.number == steps - 1):
                 accuracy = self._accuracy(network.eval(), read, held_out, labels)
                 if accuracy >= self.stop_accuracy:
                     break
-                if step == steps - 1:
+                if step.number == steps - 1:
                     shortfall = f"source training ended at {accuracy:.1f}%, below `stop_accuracy`"
                     warnings.warn(shortfall, stacklevel=2)
         optimiser.zero_grad()
@@ -92,16 +90,16 @@ class Trained(ob.Backbone):
         epochs = self.epochs or (_EPOCHS_TO_REACH_ACCURACY if self.stop_accuracy else 0)
         return self.steps or epochs * math.ceil(rows / self.batch_size) or self.default_steps
 
-    def _rate_share(self, progress: float) -> float:
+    def _rate_share(self, step: Step) -> float:
         if self.schedule == "constant" or self.stop_accuracy:
             return 1
-        warmth = min(1, 0.1 + 0.9 * progress / _WARM_UP_SHARE)
-        return warmth * (1 + math.cos(math.pi * progress)) / 2
+        warmth = min(1, 0.1 + 0.9 * step.number / step.total / _WARM_UP_SHARE)
+        return warmth * cosine_decay(step)
 
     def _optimiser(self, network: nn.Module) -> torch.optim.Optimizer:
         if self.optimiser == "sgd":
-            return torch.optim.SGD(network.parameters(), momentum=0.9)
-        return torch.optim.Adam(network.parameters(), fused=True)
+            return torch.optim.SGD(network.parameters(), self.learning_rate, momentum=0.9)
+        return torch.optim.Adam(network.parameters(), self.learning_rate, fused=True)
 
     def _reader(self, model: ob.SourceModel, inputs: ob.Inputs) -> Reader:
         """Decode a small set once and keep it on the device; read any other batch by batch."""

@@ -1,7 +1,5 @@
 """Few-shot classification by class means that optimal transport refines."""
 
-import warnings
-
 import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat
 from torch import Tensor
@@ -66,7 +64,4 @@ class PtMap(ob.Baseline):
         """Each point's shares of the classes. They sum to 1, and all classes get the same total."""
         cost = torch.cdist(points, means).square()
         row_mass, class_mass = (cost.new_full((size,), 1 / size) for size in cost.shape)
-        solution = sinkhorn(cost, row_mass, class_mass, 1 / self.sharpness)
-        if not solution.converged:
-            warnings.warn("an assignment missed its class totals", ob.Unconverged, stacklevel=2)
-        return solution.plan * len(points)
+        return sinkhorn(cost, row_mass, class_mass, 1 / self.sharpness).or_warn().plan * len(points)

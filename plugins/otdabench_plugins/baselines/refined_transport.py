@@ -1,6 +1,5 @@
 """Transport of the target's rows onto its classes, with scores that each plan refines."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,9 +9,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 import otdabench as ob
-from otdabench.toolkit.doubles import doubled
 from otdabench.toolkit.entropic import sinkhorn
-from otdabench.toolkit.graphs import RandomWalk
+from otdabench.toolkit.numerics import in_float64
 from otdabench.toolkit.ridge import Ridge
 from otdabench_plugins.baselines.target_view import Described, TargetView
 from otdabench_plugins.baselines.whitening import Whitening
@@ -98,14 +96,15 @@ class RefinedTransport(ob.Baseline):
         fitted, labels = view.fitted, F.one_hot(episode.labelled.labels, classes).to(features)
 
         def assign(scorer: Scorer) -> tuple[Tensor, Tensor]:
-            scores = self.smooth(torch.cat([labels, scorer(fitted)[known:]]), view.walk)
+            scores = torch.cat([labels, scorer(fitted)[known:]])
+            scores = view.walk.propagate(scores, self.smoothing, _SMOOTHING_STEPS)
             return scores, self.offsets(scores[known:], known)
 
         scorer = first = self.fit_labelled(fitted, labels)
         scores, offsets = assign(scorer)
         if self.rounds and len(episode.unlabelled):
             ridge = Ridge(
-                doubled(fitted.columns), doubled(fitted.columns.mean(dim=0)), self.penalty
+                in_float64(fitted.columns), in_float64(fitted.columns.mean(dim=0)), self.penalty
             )
             for _ in range(self.rounds):
                 plan = ((scores[known:] + offsets) / self.reg).softmax(dim=1)
@@ -124,10 +123,10 @@ class RefinedTransport(ob.Baseline):
     def fit_labelled(self, fitted: Described, labels: Tensor) -> Scorer:
         """Ridge regression on the columns and the beliefs, whose one weight is shrunk towards 1."""
         known, classes = labels.shape
-        columns = doubled(fitted.columns[:known])
+        columns = in_float64(fitted.columns[:known])
         ridge = Ridge(columns, columns.new_zeros(columns.shape[1]), self.penalty)
         targets, beliefs = (
-            doubled(each[:known]) - 1 / classes for each in (labels, fitted.beliefs)
+            in_float64(each[:known]) - 1 / classes for each in (labels, fitted.beliefs)
         )
         weight = 0.0
         if self.source_beliefs:
@@ -136,13 +135,6 @@ class RefinedTransport(ob.Baseline):
             weight = max(0, (right + self.penalty) / (size + self.penalty))
         weights = ridge.coefficients(targets - weight * beliefs).to(labels)
         return Scorer(weight, weights, labels.new_full((classes,), (1 - weight) / classes))
-
-    def smooth(self, scores: Tensor, walk: RandomWalk) -> Tensor:
-        """Steps of label propagation."""
-        smoothed = scores
-        for _ in range(_SMOOTHING_STEPS):
-            smoothed = scores.lerp(walk.step(smoothed), self.smoothing)
-        return smoothed
 
     def offsets(self, scores: Tensor, labelled: int) -> Tensor:
         """What to add to each class's scores, so that softmax(scores / reg) is Sinkhorn's plan."""
@@ -158,9 +150,7 @@ class RefinedTransport(ob.Baseline):
             return offsets
         row_mass = scores.new_full((count,), 1 / count)
         solution = sinkhorn(-scores, row_mass, shares, self.reg, relaxation=self.relaxation)
-        if not solution.converged:
-            warnings.warn("an assignment missed its class totals", ob.Unconverged, stacklevel=2)
-        return offsets + solution.potential.to(offsets)
+        return offsets + solution.or_warn().potential.to(offsets)
 
 
 def shrunk_shares(votes: Tensor, noise: float) -> Tensor:
@@ -176,7 +166,7 @@ def shrunk_shares(votes: Tensor, noise: float) -> Tensor:
 def _refitted(first: Scorer, ridge: Ridge, fitted: Described, targets: Tensor) -> Scorer:
     """A blend of the first scorer and a ridge fit of all rows to `targets`."""
     mean = targets.mean(dim=0)
-    weights = ridge.coefficients(doubled(targets - mean)).to(mean)
+    weights = ridge.coefficients(in_float64(targets - mean)).to(mean)
     bias = mean - fitted.columns.mean(dim=0) @ weights
     return Scorer(
         first.source_weight * (1 - _REFIT_SHARE),

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 import otdabench as ob
 from otdabench.toolkit.logistic import fit_logistic
+from otdabench.toolkit.training_steps import cosine_decay, scheduled_steps
 from otdabench_plugins.baselines.source_sample import MovesSource
 from otdabench_plugins.solvers.emd import Emd
 
@@ -67,11 +68,7 @@ class SourceTransport(MovesSource):
 def _trained_copy(head: nn.Module, features: Tensor, labels: Tensor, weights: Tensor) -> nn.Module:
     head = copy.deepcopy(head).requires_grad_(True).train()
     optimiser = torch.optim.Adam(head.parameters(), _RATE)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, _STEPS)
-    for _ in ob.track(range(_STEPS), "refitting the head"):
+    for step in scheduled_steps(optimiser, _STEPS, "refitting the head", cosine_decay):
         batch = weights.multinomial(_BATCH, replacement=True)
-        optimiser.zero_grad()
-        F.cross_entropy(head(features[batch]), labels[batch]).backward()
-        optimiser.step()
-        schedule.step()
+        step.descend(F.cross_entropy(head(features[batch]), labels[batch]))
     return head.requires_grad_(False).eval()

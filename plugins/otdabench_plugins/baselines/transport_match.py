@@ -1,6 +1,5 @@
 """Self-training on strong views, with labels that partial transport allocates."""
 
-import warnings
 from dataclasses import replace
 from typing import Literal
 
@@ -9,7 +8,6 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-import otdabench as ob
 from otdabench.toolkit.augment import strong_view
 from otdabench.toolkit.entropic import sinkhorn
 from otdabench.toolkit.graphs import RandomWalk
@@ -134,10 +132,8 @@ class TransportMatch(DeepBaseline):
             features = torch.cat([run.evaluate(network, run.labelled).features, features])
         neighbours = min(self.neighbours, len(features) // run.classes)
         walk = RandomWalk(F.normalize(features - features.mean(dim=0)), neighbours)
-        beliefs = own = unlabelled.probabilities
-        for _ in range(_PROPAGATION_STEPS):
-            beliefs = own.lerp(walk.step(torch.cat([known, beliefs]))[len(known) :], self.smoothing)
-        return beliefs
+        beliefs = torch.cat([known, unlabelled.probabilities])
+        return walk.propagate(beliefs, self.smoothing, _PROPAGATION_STEPS, len(known))[len(known) :]
 
     def allocate(self, beliefs: Tensor, coverage: float) -> Tensor:
         """Each row's mass in each class. A row has at most 1, and the mean is `coverage`."""
@@ -154,9 +150,7 @@ class TransportMatch(DeepBaseline):
         solution = sinkhorn(
             cost, torch.ones_like(confidence), column_mass, self.reg, tolerance=1e-3
         )
-        if not solution.converged:
-            warnings.warn("an allocation missed its class totals", ob.Unconverged, stacklevel=2)
-        return solution.plan[:, :-1]
+        return solution.or_warn().plan[:, :-1]
 
     def _views(self, batches: list[Batch]) -> list[Batch]:
         if not self.strong_views:

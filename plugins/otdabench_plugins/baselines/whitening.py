@@ -1,10 +1,9 @@
 """A map of features onto a sphere on which their weak directions count as much as the strong."""
 
-import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from otdabench.toolkit.doubles import doubled
+from otdabench.toolkit.axes import principal_axes
 
 _ROUNDING = 1e-6
 _FLOOR = 2.0
@@ -23,12 +22,8 @@ class Whitening:
         rows = rows - self._centre
         self._unit = float(rows.abs().max()) or 1.0
         rows /= self._unit
-        wide = len(rows) < rows.shape[1]
-        energies, vectors = torch.linalg.eigh(doubled(rows @ rows.T if wide else rows.T @ rows))
-        energies = energies.clamp_min(_ROUNDING * max(float(energies[-1]), 1)).to(rows)
-        vectors = vectors[:, -dimensions:].to(rows)
+        axes, energies = principal_axes(rows, dimensions, _ROUNDING)
         floor, energies = _FLOOR * energies.sum() / len(rows), energies[-dimensions:]
-        axes = rows.T @ (vectors / energies.sqrt()) if wide else vectors
         scales = (energies + floor).pow(-power / 2)
         self._axes = axes * scales / (scales[-1] * (energies[-1] / len(rows)).sqrt())
 

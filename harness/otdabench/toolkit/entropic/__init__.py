@@ -4,13 +4,15 @@ The plan is a softmax along each row, so it cannot underflow and the rows' masse
 """
 
 import math
+import warnings
 from dataclasses import dataclass
-from typing import Generic, TypeVar, cast
+from typing import Generic, Self, TypeVar, cast
 
 import torch
 from torch import Tensor
 
 from otdabench.api.matrices import Matrix, full_precision, is_wide, solving_device
+from otdabench.errors import Unconverged
 from otdabench.toolkit.entropic.ascent import PATIENCE, Ascent
 
 AnyMatrix = TypeVar("AnyMatrix", bound=Matrix)
@@ -25,6 +27,12 @@ class Solution(Generic[AnyMatrix]):
     iterations: int
     potential: Tensor
     """A dual potential, which can `start` a similar problem of the same shape."""
+
+    def or_warn(self) -> Self:
+        """Itself, after an `Unconverged` warning if it has not converged."""
+        if not self.converged:
+            warnings.warn("a transport plan missed its marginals", Unconverged, stacklevel=2)
+        return self
 
 
 @torch.no_grad()
