@@ -9,6 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from PIL import Image
 
+from otdabench.toolkit import download
+
 
 class Publisher(ThreadingHTTPServer):
     """Serves `files` on loopback. A value is the body, or a function that answers the request."""
@@ -42,6 +44,11 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+@pytest.fixture(autouse=True)
+def _no_pauses(monkeypatch):
+    monkeypatch.setattr(download, "_SECONDS_BEFORE_RETRIES", (0, 0))
 
 
 @pytest.fixture

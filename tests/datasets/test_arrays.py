@@ -46,6 +46,9 @@ def load_text(tmp_path):
         ("\n" + CLEAN.replace("\n", "\n  \n,,\n"), {}),
         (CLEAN.replace("\n", ",\n"), {}),
         (CLEAN.replace("label", "Class"), {}),
+        (CLEAN.replace("label", "y"), {}),
+        (CLEAN.replace("a,b", "x,y"), {}),
+        (CLEAN.replace("label", "animal"), {"labels": -1}),
         (CLEAN.replace("0.25", "25e-2").replace("dog", ' "dog"'), {}),
         (",a,b,label\n0,0.5,1200.5,cat\n1,-2.125,0.25,dog\n2,3,4,cat\n", {}),
         ("label,0,1\ncat,0.5,1200.5\ndog,-2.125,0.25\ncat,3,4", {}),
@@ -75,8 +78,9 @@ def test_a_table_as_people_save_it(load_text, text, options):
         (CLEAN.replace("0.25", "1_2"), r"'1_2' is not a number.*`ignore: \['b'\]`"),
         (CLEAN.replace("0.25", "NaN"), "line 3, feature 'b': nan"),
         (CLEAN.replace("0.25", "1e39"), "line 3, feature 'b'.*beyond float32"),
-        (CLEAN.replace("dog", " "), "line 3 has no label"),
-        (CLEAN.replace("cat", "1").replace("dog", "NA"), "line 3 has no label"),
+        (CLEAN.replace("cat", "-1").replace("dog", "NA"), "line 3 has no label.*-1"),
+        (CLEAN.replace("cat", "1").replace("dog", "-1.2"), "line 3 has the label -1.2"),
+        (CLEAN.replace("cat", ".5").replace("dog", ""), "line 2 has the label .5"),
         (CLEAN.replace("dog", '"dog'), "line 3.*quote"),
         (CLEAN.replace("4,cat", "4,Cat"), r"'cat' \(line 2\) and 'Cat' \(line 4\).*merge_labels"),
         (CLEAN.replace("4,cat", "4,cat."), r"'cat\.' \(line 4\).*merge_labels"),
@@ -156,7 +160,6 @@ class Trap:
         ({"rows": ROWS, "labels": NAMES}, "no 'features' among 'rows', 'labels': set `features`"),
         ({"features": ROWS, "labels": [1, 2]}, "3 rows, but 'labels' has 2"),
         ({"features": ROWS, "labels": np.eye(3)}, "one whole number or text a row"),
-        ({"features": ROWS, "labels": [1, np.nan, 2]}, "row 2 has no label"),
         ({"features": ROWS, "labels": [1, 2, 0.5]}, "row 3 has the label 0.5"),
         ({"features": [[1, 2], [3, np.inf]], "labels": [1, 2]}, "row 2, feature 2: inf"),
         ({"images": np.zeros((3, 4, 4)), "labels": NAMES}, "uint8"),
@@ -186,14 +189,19 @@ def test_parquet(tmp_path):
     with pytest.raises(ob.InputError, match=r"`ignore: \['file'\]`"):
         load(file)
     frame.assign(label=pd.array([1, None, 2], "Int64")).to_parquet(file)
-    with pytest.raises(ob.InputError, match="row 2 has no label"):
+    assert contents(load(file))[1] == ["1", "-1", "2"]
+    frame.assign(label=[1, None, 2.5]).to_parquet(file)
+    with pytest.raises(ob.InputError, match=r"row 3 has the label 2\.5"):
         load(file)
     frame.assign(b=pd.array([1, 2, None], "Int64"), label=NAMES).to_parquet(file)
     with pytest.raises(ob.InputError, match="row 3, feature 'b'"):
         load(file)
 
 
-@pytest.mark.parametrize("suffix", [".npz", ".mat", ".parquet", ".pkl"])
+@pytest.mark.parametrize(
+    "suffix",
+    [".npz", ".mat", ".parquet", ".pkl", ".pt", ".safetensors", ".h5", ".xlsx", ".csv.gz", ".svm"],
+)
 @pytest.mark.parametrize("content", [b"", b"\x80\x04 not that format" * 20])
 def test_a_file_of_another_format_is_refused(write_files, suffix, content):
     with pytest.raises(ob.InputError, match=f"rows{suffix}: "):
@@ -226,6 +234,8 @@ def test_a_doubtful_folder_is_refused(write_files, tmp_path):
     assert "keep one" in refusal()
     (tmp_path / "test.npz").unlink()
     assert "column 'b' is in only one" in refusal()
+    by_position = load(tmp_path, match_columns="position")
+    assert (contents(by_position, "test")[0], by_position.columns) == ([[1, 2]], ())
 
 
 def run_tables(write_files, source, target):
@@ -257,3 +267,34 @@ def test_two_domains_columns_are_matched_by_name(write_files):
 def test_tables_that_do_not_fit_together_are_refused(write_files, field, message):
     with pytest.raises(ob.InputError, match=message):
         run_tables(write_files, LAB, field)
+
+
+@pytest.mark.parametrize("mark", ["", " ", "NA", "-1", "-1.0", "−1", "-01", "-1.000e+00"])
+def test_an_unlabelled_row_has_one_name(load_text, mark):
+    assert contents(load_text(f"a,label\n.1,1\n.2,{mark}\n.3,2\n"))[1] == ["1", "-1", "2"]
+
+
+def test_a_file_without_labels(load_text, tmp_path):
+    assert contents(load_text("a,b\n1,2\n", labels="none")) == ([[1, 2]], ["-1"])
+    assert contents(load_text("a,label\n1,2\n", labels="none")) == ([[1]], ["-1"])
+    np.savez(tmp_path / "rows.npz", X=ROWS)
+    assert contents(load(tmp_path / "rows.npz", labels="none")) == (ROWS, ["-1"] * 3)
+
+
+def test_boolean_columns(load_text):
+    assert contents(load_text("a,b,label\nTrue,2,x\nFALSE,3,z\n"))[0] == [[1, 2], [0, 3]]
+
+
+def test_a_first_row_is_not_lost_to_the_header(load_text):
+    assert contents(load_text("5,6,1\n7,8,2\n", labels=-1)) == ([[5, 6], [7, 8]], ["1", "2"])
+    with pytest.raises(ob.InputError, match="header: false"):
+        load_text(CLEAN.partition("\n")[2], labels=-1)
+
+
+def test_a_square_mat_must_say_where_its_samples_are(tmp_path):
+    rows = np.arange(9).reshape(3, 3)
+    savemat(file := tmp_path / "rows.mat", {"fts": rows, "labels": NAMES})
+    with pytest.raises(ob.InputError, match=r"3×3.*`samples: columns`"):
+        load(file)
+    assert contents(load(file, samples="rows"))[0] == rows.tolist()
+    assert contents(load(file, samples="columns"))[0] == rows.T.tolist()

@@ -94,6 +94,57 @@ def test_an_unreachable_or_silent_server_fails(tmp_path, monkeypatch, listens, c
             fetch(tmp_path, f"http://127.0.0.1:{mute.getsockname()[1]}/toy.bin")
 
 
+def in_pieces(asked, size, content=CONTENT, tag='"one"'):
+    """An answer that honours ranges, and breaks off after `size` bytes."""
+
+    def answer(handler):
+        wanted = handler.headers["Range"] if handler.headers["If-Range"] == tag else None
+        asked.append(start := int(wanted[len("bytes=") : -1]) if wanted else 0)
+        handler.send_response(206 if start else 200)
+        handler.send_header("Accept-Ranges", "bytes")
+        handler.send_header("ETag", tag)
+        handler.send_header("Content-Range", f"bytes {start}-{len(content) - 1}/{len(content)}")
+        handler.send_header("Content-Length", str(len(content) - start))
+        handler.end_headers()
+        handler.wfile.write(content[start : start + size])
+
+    return answer
+
+
+def test_a_download_goes_on_from_where_it_broke_off(publisher, tmp_path):
+    publisher.files["toy.bin"] = in_pieces(asked := [], 500_000)
+    fetch(tmp_path, publisher.url("toy.bin"))
+    assert asked == list(range(0, len(CONTENT), 500_000))
+    assert ((tmp_path / "toy/rows").read_bytes(), left_in(tmp_path)) == (CONTENT, ["toy"])
+
+
+@pytest.mark.parametrize(
+    ("earlier", "tag", "starts"),
+    [
+        (CONTENT, '"one"', [1000]),
+        (CONTENT[::-1], '"old"', [0]),
+        (CONTENT[::-1], '"one"', [1000, 0]),
+    ],
+    ids=["same", "changed", "changed unannounced"],
+)
+def test_a_later_run_keeps_what_is_still_good(publisher, tmp_path, earlier, tag, starts):
+    answers = iter([in_pieces([], 1000, earlier, tag)])
+    publisher.files["toy.bin"] = lambda it: next(answers, lambda it: it.send_error(503))(it)
+    with pytest.raises(ob.InputError, match="503"):
+        fetch(tmp_path, publisher.url("toy.bin"))
+    publisher.files["toy.bin"] = in_pieces(asked := [], len(CONTENT))
+    fetch(tmp_path, publisher.url("toy.bin"))
+    assert (asked, (tmp_path / "toy/rows").read_bytes()) == (starts, CONTENT)
+
+
+@pytest.mark.parametrize(("status", "requests"), [(503, 3), (429, 3), (404, 1)])
+def test_only_passing_failures_are_retried(publisher, tmp_path, status, requests):
+    publisher.files["toy.bin"] = lambda it: it.send_error(status)
+    with pytest.raises(ob.InputError, match=str(status)):
+        fetch(tmp_path, publisher.url("toy.bin"))
+    assert len(publisher.requests) == requests
+
+
 def test_a_mirror_stands_in(publisher, tmp_path):
     publisher.files.update(page=PAGE, mirror=CONTENT)
     fetch(tmp_path, *map(publisher.url, ["gone", "page", "mirror"]))

@@ -112,3 +112,46 @@ def test_train_and_test_folders(write_files, picture, held_out):
 def test_a_doubtful_layout_is_refused(write_files, picture, files, message):
     with pytest.raises(ob.InputError, match=message):
         load(write_files(dict.fromkeys(files, picture())))
+
+
+@pytest.mark.parametrize(
+    "splits",
+    [
+        ("training", "testing"),
+        ("Train Set", "Test Set"),
+        ("seg_train", "seg_test"),
+        ("train2017", "val2017"),
+        ("training_set", "test"),
+        ("train", "eval"),
+    ],
+)
+def test_splits_as_people_name_them(write_files, picture, splits):
+    files = [f"{split}/{name}/a.png" for split in splits for name in ("cat", "dog")]
+    domain = load(write_files(dict.fromkeys(files, picture())))
+    assert (domain.classes, domain.test.names) == (["cat", "dog"], files[2:])
+
+
+def test_classes_that_sound_like_splits_are_classes(write_files, picture):
+    names = ["bullet_train", "cat", "test_tube"]
+    assert load(write_files({f"{name}/a.png": picture() for name in names})).classes == names
+
+
+def test_splits_without_a_training_one_are_refused(write_files, picture):
+    with pytest.raises(ob.InputError, match="seems to hold splits"):
+        load(write_files(dict.fromkeys(["test/cat/a.png", "val/cat/a.png"], picture())))
+
+
+def test_pictures_without_labels(write_files, picture):
+    folder = write_files(dict.fromkeys(["a.png", "day 2/a.png"], picture()))
+    domain = ImageFolder(path=folder, labels="none").load(folder)
+    assert (domain.classes, domain.train.names) == (["-1"], ["a.png", "day 2/a.png"])
+
+
+def test_a_dark_split_has_the_depth_of_its_set(write_files):
+    levels = {"train/a": 4095, "train/b": 0, "test/a": 160}
+    files = {
+        f"{at}/1.png": saved(Image.new("I;16", (2, 2), each), "PNG") for at, each in levels.items()
+    }
+    domain = load(write_files(files))
+    assert domain.test.inputs.read(ob.ImageFormat(1, 1)).item() == 10
+    assert "read as 12-bit" in domain.notes[0]

@@ -11,6 +11,7 @@ from PIL import Image
 from scipy.io import savemat
 
 import otdabench as ob
+from otdabench.toolkit.download import Resource
 from otdabench_plugins.datasets import digits, embedded, objects, office, office_caltech
 
 RANDOM = np.random.default_rng(0)
@@ -65,7 +66,8 @@ def test_addresses_and_checksums_are_torchvisions():
     from torchvision import datasets
 
     def ours(dataset):
-        return [(each.urls[0], each.checksum.removeprefix("md5:")) for each in dataset.resources]
+        resources = getattr(dataset, "libsvm_resources", dataset.resources)
+        return [(each.urls[0], each.checksum.removeprefix("md5:")) for each in resources]
 
     mnist, stl = datasets.MNIST, datasets.STL10
     assert ours(digits.Mnist) == [(mnist.mirrors[0] + name, md5) for name, md5 in mnist.resources]
@@ -85,7 +87,14 @@ def test_mnist(publish, tmp_path):
     assert domain.notes == ["3 train rows in place of 60,000", "3 test rows in place of 10,000"]
 
 
-def test_usps_equals_torchvisions(publish, tmp_path):
+def test_usps(publish, tmp_path):
+    content = gzip.compress(b"6.0000 -1.0000 0.3070" + b" 1.0000" * 254 + b" \n")
+    domain = fetched(publish(digits.Usps, content, content), tmp_path)
+    assert images_of(domain.test)[0, 0, :3, 0].tolist() == [0, 167, 255]
+    assert names_of(domain, domain.test) == ["6"]
+
+
+def test_usps_imported_from_libsvm_equals_torchvisions(monkeypatch, tmp_path):
     from torchvision.datasets import USPS
 
     lines = [
@@ -93,8 +102,10 @@ def test_usps_equals_torchvisions(publish, tmp_path):
         for label, levels in zip((1, 10, 4), RANDOM.uniform(-1, 1, (3, 256)), strict=True)
     ]
     content = bz2.compress("".join(lines).encode())
-    domain = fetched(publish(digits.Usps, content, content), tmp_path)
     (tmp_path / "usps.bz2").write_bytes(content)
+    monkeypatch.setattr(digits.Usps, "libsvm_resources", (Resource("usps.bz2", ()),) * 2)
+    digits.Usps().fetch(tmp_path, [tmp_path / "usps.bz2"])
+    domain = digits.Usps().load(tmp_path)
     assert (images_of(domain.train)[..., 0] == USPS(tmp_path).data).all()
     assert names_of(domain, domain.train) == list("093")
 
@@ -199,9 +210,10 @@ def surf_files():
     ("normalisation", "first_row"),
     [("none", [1, 3, 0]), ("rows", [0.25, 0.75, 0]), ("published", [-1, 1, 0])],
 )
-def test_office_caltech10(publish, archive, surf_files, tmp_path, normalisation, first_row):
+def test_office_caltech10(archive, surf_files, tmp_path, normalisation, first_row):
     members = {f"ToRelease_GFK/data/{name}": content for name, content in surf_files.items()}
-    fetched(publish(office_caltech.Dslr, archive("zip", members)), tmp_path)
+    (tmp_path / "GFK_v1.zip").write_bytes(archive("zip", members))
+    office_caltech.Dslr().fetch(tmp_path, [tmp_path / "GFK_v1.zip"])
     domain = office_caltech.Caltech(normalisation=normalisation).load(tmp_path)
     assert domain.train.inputs.read()[0].tolist() == first_row
     assert names_of(domain, domain.train) == ["back_pack", "projector", "bike"]
@@ -213,8 +225,8 @@ def test_office_caltech10_imports_its_four_files(write_files, surf_files, tmp_pa
     assert office_caltech.Amazon().load(tmp_path / "data").notes == ["3 rows in place of 958"]
 
 
-def test_a_run_fetches_what_it_lacks(publish, publisher, archive, surf_files, tmp_path):
-    publish(office_caltech._OfficeCaltech, archive("zip", surf_files))
+def test_a_run_fetches_what_it_lacks(publish, publisher, surf_files, tmp_path):
+    publish(office_caltech._OfficeCaltech, *surf_files.values())
     suite = tmp_path / "suite.yaml"
     suite.write_text(
         "name: surf\ndatasets:\n  dslr: {use: office-caltech10/dslr, split: none}\n"
@@ -222,10 +234,10 @@ def test_a_run_fetches_what_it_lacks(publish, publisher, archive, surf_files, tm
         "methods:\n  - baseline: {use: nearest-neighbour, fit_on: source}\n"
     )
     options = {"output": tmp_path / "out", "data_dir": tmp_path / "data", "jobs": 0}
-    release = publisher.files.pop("GFK_v1.zip")
-    with pytest.raises(ob.InputError, match=r"(?s)404.*data fetch office-caltech10 --from GFK_v1"):
+    release = publisher.files.pop("dslr_SURF_L10.mat")
+    with pytest.raises(ob.InputError, match=r"(?s)404.*data fetch office-caltech10 --from amazon"):
         ob.run(suite, **options)
-    publisher.files["GFK_v1.zip"] = release
+    publisher.files["dslr_SURF_L10.mat"] = release
     assert ob.run(suite, **options)["accuracy"].tolist() == [100]
 
 
@@ -271,6 +283,12 @@ def test_the_real_mnist_archives_give_the_real_copy(real_data, publish, tmp_path
     assert domain.notes == []
     assert names_of(domain, domain.test)[:5] == list("72104")
     assert images_of(domain.train).mean() / 255 == pytest.approx(0.1307, abs=1e-4)
+
+
+def test_the_real_surf_files_have_our_checksums(real_data, publish, tmp_path):
+    folder = originals(real_data, "office-caltech10")
+    contents = [(folder / each.file_name).read_bytes() for each in office_caltech.Dslr.resources]
+    assert fetched(publish(office_caltech.Dslr, *contents, official=True), tmp_path).notes == []
 
 
 def test_the_real_mnist_m_release(real_data, publish, archive, tmp_path):

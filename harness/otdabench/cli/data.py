@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from pydantic import ValidationError
 
 from otdabench.cli.options import DataDir
 from otdabench.errors import InputError
@@ -18,6 +19,9 @@ def fetch(
         list[Path] | None,
         typer.Option("--from", metavar="FILE", help="A file that you downloaded. May be repeated."),
     ] = None,
+    ssda: Annotated[
+        bool, typer.Option("--ssda", help="Also get the published lists for `split: ssda`.")
+    ] = False,
     data_dir: DataDir = None,
 ) -> None:
     """Download a dataset from its publisher, or import the publisher's files."""
@@ -36,7 +40,10 @@ def fetch(
     for dataset_class in called[name.casefold()]:
         if any(field.is_required() for field in dataset_class.model_fields.values()):
             raise InputError(f"{dataset_class.name!r} reads your own files: name them in a suite")
-    datasets = [dataset_class() for dataset_class in called[name.casefold()]]
+    try:
+        datasets = [each(split="ssda") if ssda else each() for each in called[name.casefold()]]
+    except ValidationError as error:
+        raise InputError(error.errors()[0]["msg"].removeprefix("Value error, ")) from error
     present = [dataset.is_present(folder) for dataset in datasets]
     for dataset, was_present in zip(datasets, present, strict=True):
         with showing_bars():

@@ -1,18 +1,22 @@
-"""Downloads for datasets: checked, and installed whole or not at all."""
+"""Downloads for datasets: resumed, checked, and installed whole or not at all."""
 
 import gzip
 import hashlib
 import shlex
 import shutil
+import ssl
 import tarfile
+import time
 import urllib.request
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from http.client import HTTPException
 from pathlib import Path
+from urllib.error import HTTPError
 
 from filelock import FileLock
 
@@ -21,6 +25,8 @@ from otdabench.errors import InputError
 from otdabench.progress import track
 
 _SECONDS_OF_SILENCE = 10
+_SECONDS_BEFORE_RETRIES = (0.5, 1.0, 2.0)
+_PASSING_REFUSALS = (408, 416, 429)
 _MEGABYTE = 10**6
 _UNREADABLE = (
     EOFError,
@@ -58,23 +64,39 @@ def install(
     which then becomes that folder at once. It may keep scratch files in `staged.parent`. Of
     several processes, one does the work and the others wait for it.
     """
-    if dataset.is_present(data_dir):
-        return
     name = dataset.name.partition("/")[0]
-    folder = data_dir / name
+    is_present = partial(dataset.is_present, data_dir)
+    install_folder(data_dir / name, name, is_present, resources, convert, archives)
+
+
+def install_folder(
+    folder: Path,
+    name: str,
+    is_present: Callable[[], bool],
+    resources: Sequence[Resource],
+    convert: Callable[[Sequence[Path], Path], None],
+    archives: Sequence[Path] = (),
+) -> None:
+    """`install` for any folder. `name` is what follows `otdabench data fetch` to get it."""
+    if is_present():
+        return
+    title = name.split()[0]
     with _workspace(folder) as work:
-        if dataset.is_present(data_dir):
+        if is_present():
             return
         if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
             raise InputError(
-                f"{folder} is there, but does not hold all of {dataset.name!r}: move it away, and "
+                f"{folder} is there, but does not hold all of the data: move it away, and "
                 f"run: otdabench data fetch {name}"
             )
         try:
-            files = _matched(resources, archives) or [_download(each, work) for each in resources]
+            files = _matched(resources, archives) or [
+                _download(each, work, folder.with_name(f".{folder.name}.{each.file_name}.part"))
+                for each in resources
+            ]
         except InputError as error:
             raise InputError(
-                f"dataset {name!r} cannot be fetched: {error}\n{_by_hand(name, resources)}"
+                f"dataset {title!r} cannot be fetched: {error}\n{_by_hand(name, resources)}"
             ) from error
         staged = work / "staged"
         staged.mkdir()
@@ -82,7 +104,7 @@ def install(
             convert(files, staged)
         except _UNREADABLE as error:
             raise InputError(
-                f"dataset {name!r} cannot be read from {', '.join(file.name for file in files)}: "
+                f"dataset {title!r} cannot be read from {', '.join(file.name for file in files)}: "
                 f"{error}\n{_by_hand(name, resources)}"
             ) from error
         if folder.is_dir():
@@ -180,13 +202,17 @@ def _fault(file: Path, resource: Resource) -> str | None:
     return None
 
 
-def _download(resource: Resource, folder: Path) -> Path:
+def _download(resource: Resource, folder: Path, part: Path) -> Path:
+    """`part` outlives a failure or an interruption, if the server can go on from it."""
     file = folder / resource.file_name
     failures = []
     for url in resource.urls:
+        transfer = _Transfer(url, part, resource.file_name)
         try:
-            _save(url, file)
-            fault = _fault(file, resource)
+            transfer.finish(file)
+            if (fault := _fault(file, resource)) and transfer.was_resumed:
+                transfer.finish(file)  # The first part may have been of an older file.
+                fault = _fault(file, resource)
         except (OSError, HTTPException) as error:
             fault = str(getattr(error, "strerror", None) or error)
         if not fault:
@@ -195,15 +221,68 @@ def _download(resource: Resource, folder: Path) -> Path:
     raise InputError("; ".join(failures) or f"{resource.file_name} has no address")
 
 
-def _save(url: str, file: Path) -> None:
-    request = urllib.request.Request(url, headers={"User-Agent": "otdabench"})
-    with (
-        urllib.request.urlopen(request, timeout=_SECONDS_OF_SILENCE) as response,
-        file.open("wb") as saved,
-    ):
-        size = getattr(response, "length", None) or 0
-        for _ in track(range(0, size, _MEGABYTE), f"downloading {file.name} (MB)"):
-            saved.write(response.read(_MEGABYTE))
-        shutil.copyfileobj(response, saved)  # All of it, where the server states no size.
-        if saved.tell() < size:
-            raise OSError(f"it was cut short at {saved.tell():,} of {size:,} bytes")
+class _Transfer:
+    """One address's content, in as many attempts as it takes while they make headway."""
+
+    def __init__(self, url: str, part: Path, title: str) -> None:
+        self._url, self._title = url, title
+        self._part = part.with_suffix(f".{hashlib.sha256(url.encode()).hexdigest()[:8]}.part")
+        # This holds the ETag or date of the content, and exists if the server takes ranges.
+        self._stamp = self._part.with_suffix(".stamp")
+        self.was_resumed = False
+
+    def finish(self, file: Path) -> None:
+        try:
+            self._retry()
+            self._stamp.unlink(missing_ok=True)
+            self._part.replace(file)
+        finally:
+            if not self._stamp.exists():
+                self._part.unlink(missing_ok=True)
+
+    def _retry(self) -> None:
+        pauses, most = iter(_SECONDS_BEFORE_RETRIES), self._size()
+        while True:
+            try:
+                return self._attempt()
+            except (OSError, HTTPException) as error:
+                status = error.code if isinstance(error, HTTPError) else 500
+                if status == 416:  # What is held is not a part of the present file.
+                    self._part.unlink(missing_ok=True)
+                if self._size() > most:
+                    pauses, most = iter(_SECONDS_BEFORE_RETRIES), self._size()
+                untrusted = isinstance(getattr(error, "reason", None), ssl.SSLCertVerificationError)
+                is_final = untrusted or (status < 500 and status not in _PASSING_REFUSALS)
+                if is_final or (pause := next(pauses, None)) is None:
+                    raise
+                time.sleep(pause)
+
+    def _size(self) -> int:
+        return self._part.stat().st_size if self._part.exists() else 0
+
+    def _attempt(self) -> None:
+        headers = {"User-Agent": "otdabench"}
+        if held := self._size():
+            headers["Range"] = f"bytes={held}-"
+            with suppress(FileNotFoundError):
+                if stamp := self._stamp.read_text(encoding="latin-1"):
+                    headers["If-Range"] = stamp
+        request = urllib.request.Request(self._url, headers=headers)
+        with urllib.request.urlopen(request, timeout=_SECONDS_OF_SILENCE) as response:
+            said = response.headers
+            if resumed := response.getcode() == 206:
+                if not said.get("Content-Range", "").startswith(f"bytes {held}-"):
+                    self._part.unlink(missing_ok=True)
+                    raise OSError("the server sent another part than was asked for")
+                self.was_resumed = True
+            if resumed or said.get("Accept-Ranges") == "bytes":
+                stamp = said.get("ETag") or said.get("Last-Modified") or ""
+                self._stamp.write_text(stamp, encoding="latin-1")
+            with self._part.open("ab" if resumed else "wb") as saved:
+                rest = getattr(response, "length", None) or 0
+                size = saved.tell() + rest
+                for _ in track(range(0, rest, _MEGABYTE), f"downloading {self._title} (MB)"):
+                    saved.write(response.read(_MEGABYTE))
+                shutil.copyfileobj(response, saved)  # All of it, where the server states no size.
+                if saved.tell() < size:
+                    raise OSError(f"it was cut short at {saved.tell():,} of {size:,} bytes")

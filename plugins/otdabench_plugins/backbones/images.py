@@ -29,8 +29,8 @@ class ImageEncoder(nn.Module):
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         """Torch calls this on a move to another device, whose layout the weights then take."""
-        super()._apply(fn, recurse)
-        self.network.to(memory_format=_layout(self.mean.device))  # type: ignore[call-overload]
+        super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
+        self.network.to(memory_format=_layout(self.mean.device))
         return self
 
     def forward(self, images: Tensor) -> Tensor:

@@ -62,7 +62,7 @@ class _TimmModel(Pretrained):
             raise ob.InputError(
                 f"{name} does not work with these `weights` and this `image_size`: {error}"
             ) from error
-        network.pretrained_cfg = network.default_cfg = {}  # They hold a copy of the weights.
+        vars(network)["pretrained_cfg"].pop("state_dict", None)  # A second copy of the weights.
         head = Head(features.shape[1], classes)
         self.take_head(head, network, state)
         image_format = ob.ImageFormat(

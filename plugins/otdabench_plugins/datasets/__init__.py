@@ -4,11 +4,17 @@ import otdabench as ob
 from otdabench_plugins.datasets import (
     arrays,
     digits,
+    domainnet,
     embedded,
     folders,
+    lists,
     objects,
     office,
     office_caltech,
+    office_home,
+    pacs,
+    reviews,
+    visda,
 )
 
 
@@ -17,6 +23,7 @@ def otdabench_datasets() -> list[type[ob.Dataset]]:
     return [
         arrays.ArrayFiles,
         folders.ImageFolder,
+        lists.ImageList,
         embedded.Mnist5k,
         embedded.UciDigits,
         digits.Mnist,
@@ -37,4 +44,22 @@ def otdabench_datasets() -> list[type[ob.Dataset]]:
         office_caltech.Caltech,
         office_caltech.Dslr,
         office_caltech.Webcam,
+        office_home.Art,
+        office_home.Clipart,
+        office_home.Product,
+        office_home.RealWorld,
+        domainnet.Clipart,
+        domainnet.Painting,
+        domainnet.Real,
+        domainnet.Sketch,
+        visda.Synthetic,
+        visda.Real,
+        pacs.ArtPainting,
+        pacs.Cartoon,
+        pacs.Photo,
+        pacs.Sketch,
+        reviews.Books,
+        reviews.Dvd,
+        reviews.Electronics,
+        reviews.Kitchen,
     ]

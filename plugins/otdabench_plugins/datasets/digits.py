@@ -4,12 +4,13 @@ import bz2
 import gzip
 from collections.abc import Sequence
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 from PIL import Image
 
 import otdabench as ob
-from otdabench.toolkit.download import Resource, drive_url, extract, find_in
+from otdabench.toolkit.download import Resource, drive_url, extract, find_in, install
 from otdabench_plugins.datasets.array_files import read_mat
 from otdabench_plugins.datasets.labels import DIGITS
 from otdabench_plugins.datasets.stored import SPLITS, Labelled, OfficialImages, StoredImages
@@ -57,27 +58,57 @@ class Usps(OfficialImages):
     classes = DIGITS
     official_rows = (7_291, 2_007)
     official_shape = (1, 16, 16)
-    resources = _resources(
+    # AT&T's release. The certificate of LIBSVM's site fails the TLS checks of Python 3.13.
+    resources = tuple(
+        Resource(
+            name,
+            (
+                f"https://hastie.su.domains/ElemStatLearn/datasets/{name}",
+                f"https://web.stanford.edu/~hastie/ElemStatLearn/datasets/{name}",
+            ),
+            f"sha256:{digest}",
+        )
+        for name, digest in {
+            "zip.train.gz": "66ebf231ab51f2cf6ac1a892d0f98ccffee1079d7a5db638c1f11f366046ca16",
+            "zip.test.gz": "8dacc3c6e136af6c3488de9e5113a7daf140c8c2f1f0b61c54ee02f03f1a962f",
+        }.items()
+    )
+    libsvm_resources: ClassVar[tuple[Resource, ...]] = _resources(
         ["https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass"],
         {
             "usps.bz2": "ec16c51db3855ca6c91edd34d0e9b197",
             "usps.t.bz2": "8ea070ee2aca1ac39742fdd1ef5ed118",
         },
     )
+    """The files that torchvision reads, which can be imported."""
+
+    def fetch(self, data_dir: Path, archives: Sequence[Path] = ()) -> None:
+        is_libsvm = any(archive.suffix.lower() == ".bz2" for archive in archives)
+        resources = self.libsvm_resources if is_libsvm else self.resources
+        install(self, data_dir, resources, self._convert, archives)
 
     def parse(self, files: Sequence[Path], scratch: Path) -> list[Labelled]:
-        from sklearn.datasets import load_svmlight_file
+        return [
+            (_libsvm_usps if file.suffix.lower() == ".bz2" else _att_usps)(file) for file in files
+        ]
 
-        splits = []
-        for file in files:
-            with bz2.open(file) as text:
-                pixels, labels = load_svmlight_file(
-                    text, n_features=256, dtype=np.float32, zero_based=False
-                )
-            # Levels from -1 to 1 are rounded down, as torchvision does. Labels run from 1.
-            images = ((pixels.toarray() + 1) / 2 * 255).astype(np.uint8)
-            splits.append((images.reshape(-1, 16, 16), labels - 1))
-        return splits
+
+def _att_usps(file: Path) -> Labelled:
+    """A line is a digit, then levels from -1 to 1."""
+    with gzip.open(file, "rt") as text:
+        table = np.loadtxt(text, ndmin=2)
+    return np.rint((table[:, 1:] + 1) / 2 * 255).astype(np.uint8).reshape(-1, 16, 16), table[:, 0]
+
+
+def _libsvm_usps(file: Path) -> Labelled:
+    """Levels from -1 to 1 are rounded down, as torchvision does. Labels run from 1."""
+    from sklearn.datasets import load_svmlight_file
+
+    with bz2.open(file) as text:
+        pixels, labels = load_svmlight_file(
+            text, n_features=256, dtype=np.float32, zero_based=False
+        )
+    return ((pixels.toarray() + 1) / 2 * 255).astype(np.uint8).reshape(-1, 16, 16), labels - 1
 
 
 class Svhn(OfficialImages):

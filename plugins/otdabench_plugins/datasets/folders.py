@@ -1,22 +1,43 @@
 """Pictures kept in a folder for each class."""
 
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 import otdabench as ob
-from otdabench_plugins.datasets.labels import class_name, labelled_domain, twins
+from otdabench_plugins.datasets.labels import UNLABELLED, class_name, labelled_domain, twins
 
-_PICTURES = {
+PICTURE_SUFFIXES = {
     *(".avif", ".bmp", ".gif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png"),
     *(".pnm", ".ppm", ".tga", ".tif", ".tiff", ".webp"),
 }
 _SYSTEM_NAMES = {"__macosx", "@eadir", "desktop.ini", "thumbs.db"}
-_HELD_OUT = ("test", "val", "valid", "validation")
+_OUTSIDE = "outside any class folder"
+_TRAIN = ("train", "training", "trn")
+_HELD_OUT = (
+    "test",
+    "testing",
+    "tst",
+    "val",
+    "valid",
+    "validation",
+    "eval",
+    "evaluation",
+    "dev",
+    "holdout",
+)
+_SPLIT = re.compile(rf"(.*[ _.-]|)({'|'.join(_TRAIN + _HELD_OUT)})([ _.-].*|set|data|images|\d+|)")
+"""A split's word, and what stands before and after it, as in `seg_train` or `Test Set`."""
+
+Bits = Annotated[int, Field(ge=8, le=16)] | None
 
 
 class ImageFolder(ob.Dataset):
@@ -28,6 +49,12 @@ class ImageFolder(ob.Dataset):
     path: Path
     """The folder that holds the class folders, or `train` and `test`."""
 
+    labels: Literal["folders", "none"] = "folders"
+    """`none` takes every picture under `path` as unlabelled."""
+
+    bits: Bits = None
+    """The bits in use in 16-bit files. By default the fewest that hold the brightest level."""
+
     def files(self, data_dir: Path) -> list[Path]:
         return [file for root in self._roots() for file in _files(root, ())]
 
@@ -35,31 +62,82 @@ class ImageFolder(ob.Dataset):
         """The folder of each split."""
         if not self.path.is_dir():
             raise ob.InputError(f"{self.path} is not a folder: check `path`")
-        folders = {entry.name.casefold(): entry for entry in _entries(self.path) if entry.is_dir()}
-        held_out = [folders[name] for name in _HELD_OUT if name in folders]
-        if "train" not in folders or not held_out:  # `train` may be a class of vehicle.
+        if self.labels == "none":
             return [self.path]
-        if others := sorted(set(folders) - {"train", *_HELD_OUT}):
+        folders = [entry for entry in _entries(self.path) if entry.is_dir()]
+        splits = {each: match for each in folders if (match := _SPLIT.fullmatch(each.name.lower()))}
+        for train in (each for each, match in splits.items() if match[2] in _TRAIN):
+            # `train` alone may be a class, and so may `bullet_train` beside `test_tube`.
+            alike = {
+                match[2]: each
+                for each, match in splits.items()
+                if match.group(1, 3) == splits[train].group(1, 3)
+                or (_holds_only_folders(each) and _holds_only_folders(train))
+            }
+            if held_out := [alike[word] for word in _HELD_OUT if word in alike]:
+                if others := [each for each in folders if each not in (train, *held_out)]:
+                    raise ob.InputError(
+                        f"{self.path} has {others[0].name!r} beside {train.name!r} and "
+                        f"{held_out[0].name!r}, so these may be splits or classes: move one away"
+                    )
+                return [train, held_out[0]]
+        if len(splits) == len(folders) > 1 and all(map(_holds_only_folders, folders)):
             raise ob.InputError(
-                f"{self.path} has {folders[others[0]].name!r} beside 'train' and "
-                f"{held_out[0].name!r}, so these may be splits or classes: move one away"
+                f"{self.path} seems to hold splits, but no pair like `train` and `test`: rename "
+                "two of them, or set `path` to one"
             )
-        return [folders["train"], held_out[0]]
+        return [self.path]
 
     def load(self, data_dir: Path) -> ob.Domain:
         roots = self._roots()
+        if self.labels == "none":
+            paths = [
+                file for file in _files(self.path, ()) if file.suffix.lower() in PICTURE_SUFFIXES
+            ]
+            if not paths:
+                raise ob.InputError(f"{self.path} holds no pictures")
+            return picture_domain([(paths, np.full(len(paths), UNLABELLED))], self.path, self.bits)
         parts = [class_pictures(root) for root in roots]
         left_out = sum((counts for _, _, counts in parts), Counter[str]())
-        domain = labelled_domain(
-            [(ob.Pictures(paths), names) for paths, names, _ in parts],
-            [f"files left out: {_listed(left_out)}"] if left_out else [],
-        )
-        if len(domain.classes) == 1:
+        notes = [f"files left out: {_listed(left_out)}"] if left_out else []
+        if len(roots) > 1:
+            unused = [
+                each.name for each in _entries(self.path) if each.is_dir() and each not in roots
+            ]
+            notes += [f"the folder {name!r} is not used" for name in unused]
+        domain = picture_domain([part[:2] for part in parts], self.path, self.bits, notes)
+        if len(domain.classes) == 1 and domain.classes[0] != UNLABELLED:
             raise ob.InputError(
                 f"{roots[0]} has one class folder, {domain.classes[0]!r}: set `path` to the folder "
                 "that holds a folder for each class"
             )
         return domain
+
+
+def picture_domain(
+    parts: Sequence[tuple[Sequence[Path], NDArray[np.str_]]],
+    root: Path,
+    bits: int | None,
+    notes: Sequence[str] = (),
+) -> ob.Domain:
+    """A domain from each split's files and class names. The splits share one bit depth."""
+    pictures = ob.Pictures((path for paths, _ in parts for path in paths), bits)
+    if bits is None and pictures.bits < 16:
+        notes = [*notes, f"16-bit pictures are read as {pictures.bits}-bit; `bits` sets that"]
+    cuts = (slice(len(parts[0][0])), slice(len(parts[0][0]), None))
+    domain = labelled_domain(
+        [(pictures.take(cut), names) for cut, (_, names) in zip(cuts, parts, strict=False)], notes
+    )
+    train, *test = (
+        replace(split, names=[_name_under(root, path) for path in paths])
+        for split, (paths, _) in zip((domain.train, domain.test), parts, strict=False)
+        if split
+    )
+    return replace(domain, train=train, test=next(iter(test), None))
+
+
+def _name_under(root: Path, path: Path) -> str:
+    return path.as_posix().removeprefix(f"{root.as_posix()}/")
 
 
 def class_pictures(root: Path) -> tuple[list[Path], NDArray[np.str_], Counter[str]]:
@@ -68,12 +146,12 @@ def class_pictures(root: Path) -> tuple[list[Path], NDArray[np.str_], Counter[st
     left_out: Counter[str] = Counter()
     for entry in _entries(root):
         for file in _files(entry, (root.resolve(),)):
-            is_picture = file.suffix.lower() in _PICTURES
+            is_picture = file.suffix.lower() in PICTURE_SUFFIXES
             if file == entry:
-                left_out["outside any class folder"] += is_picture
+                left_out[_OUTSIDE] += is_picture
             elif is_picture:
                 paths.append(file)
-                names.append(class_name(entry.name))
+                names.append(_folder_class(entry.name))
             else:
                 left_out[file.suffix.lower() or "without an extension"] += 1
     left_out = +left_out
@@ -81,6 +159,7 @@ def class_pictures(root: Path) -> tuple[list[Path], NDArray[np.str_], Counter[st
         raise ob.InputError(
             f"{root} holds no pictures in class folders, such as {root / 'cat' / '1.jpg'}"
             + (f"; files left out: {_listed(left_out)}" if left_out else "")
+            + (". Set `labels: none` if they have no labels" if _OUTSIDE in left_out else "")
         )
     if rows := twins(np.array(names)):
         raise ob.InputError(
@@ -111,3 +190,11 @@ def _files(entry: Path, above: tuple[Path, ...]) -> Iterator[Path]:
     elif (real := entry.resolve()) not in above:
         for inner in _entries(entry):
             yield from _files(inner, (*above, real))
+
+
+def _folder_class(name: str) -> str:
+    return UNLABELLED if name.lower() in ("unlabelled", "unlabeled") else class_name(name)
+
+
+def _holds_only_folders(folder: Path) -> bool:
+    return all(entry.is_dir() for entry in _entries(folder))

@@ -12,8 +12,11 @@ from numpy.typing import NDArray
 import otdabench as ob
 
 DIGITS = tuple("0123456789")
+UNLABELLED = "-1"
+"""The class name of a row without a label."""
 
 _NUMBER = re.compile(r"[+-]?\d{1,40}(\.\d*)?([eE][+-]\d\d?)?", re.ASCII)
+_MEASUREMENT = re.compile(r"[+−-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]\d\d?)?", re.ASCII)
 _MISSING = {"#n/a", "<na>", "n/a", "na", "nan", "none", "null"}
 
 
@@ -21,6 +24,8 @@ def class_name(label: object) -> str:
     """One spelling for labels such as 1, 1.0, "01" and " 1 "."""
     text = label.decode(errors="replace") if isinstance(label, bytes) else str(label)
     text = unicodedata.normalize("NFC", " ".join(text.split()))
+    if _NUMBER.fullmatch(typed := text.replace("−", "-")):
+        text = typed
     if _NUMBER.fullmatch(text) and (number := Decimal(text)) == int(number):
         return str(int(number))
     return text
@@ -32,20 +37,38 @@ def folded(name: str) -> str:
 
 
 def class_names(labels: NDArray[Any], place: Callable[[int], str]) -> NDArray[np.str_]:
-    """Each row's class name. `place` words a row's number, for refusing its label."""
+    """Each row's class name, or `UNLABELLED`. `place` says where a row is, for a refusal."""
     distinct, first_rows, inverse = np.unique(labels, return_index=True, return_inverse=True)
     names = [class_name(label) for label in distinct]
     # Among words, `NA` or `none` may well be a class.
     numeric = all(_NUMBER.fullmatch(name) or folded(name) in _MISSING for name in names if name)
-    for name, row in zip(names, first_rows, strict=True):
-        if not name or (numeric and folded(name) in _MISSING):
-            raise ob.InputError(f"{place(row)} has no label ({name!r}): label or remove that row")
-        if labels.dtype.kind == "f" and not labels[row].is_integer():
+    missing = [not name or (numeric and folded(name) in _MISSING) for name in names]
+    for name, row, is_missing in zip(names, first_rows, missing, strict=True):
+        if is_missing and UNLABELLED in names:
             raise ob.InputError(
-                f"{place(row)} has the label {name}, but labels are whole numbers or text: "
-                "set `labels` to the right ones"
+                f"{place(row)} has no label ({name!r}), and other rows have the label -1, which "
+                "may be a class: mark unlabelled rows in one way, and rename a class -1"
             )
-    return np.array(names, dtype=str)[inverse]
+        if not is_missing and labels.dtype.kind == "f" and not labels[row].is_integer():
+            raise fractional(name, place(row))
+    return np.where(missing, UNLABELLED, np.array(names, dtype=str))[inverse]
+
+
+def refuse_measurements(labels: Sequence[str], place: Callable[[int], str]) -> None:
+    """In a text file, labels that are all numbers must be whole ones."""
+    rows = {label.strip(): row for row, label in reversed(list(enumerate(labels)))}
+    stated = {label: row for label, row in rows.items() if label and folded(label) not in _MISSING}
+    if all(_MEASUREMENT.fullmatch(label) for label in stated):
+        for label in sorted(stated, key=stated.__getitem__):
+            if not float(label.replace(",", ".").replace("−", "-")).is_integer():
+                raise fractional(label, place(stated[label]))
+
+
+def fractional(label: str, place: str) -> ob.InputError:
+    return ob.InputError(
+        f"{place} has the label {label}, but labels are whole numbers or text: set `labels` to the "
+        "right ones, or put a letter before each if these do name classes"
+    )
 
 
 def twins(names: NDArray[np.str_]) -> tuple[int, int] | None:

@@ -1,62 +1,12 @@
 """Photos of 31 kinds of office object, in several domains."""
 
-from collections.abc import Sequence
-from pathlib import Path
-from typing import ClassVar
-
-from PIL import Image
-
-import otdabench as ob
-from otdabench.toolkit.download import Resource, drive_url, extract, find_in, install
-from otdabench_plugins.datasets.folders import class_pictures
-from otdabench_plugins.datasets.labels import labelled_domain
+from otdabench.toolkit.download import Resource, drive_url
+from otdabench_plugins.datasets.families import FamilyDomain
 
 
-class _Office(ob.Dataset):
-    """Kept as `FAMILY/DOMAIN/[images/]CLASS/*`. One archive holds a whole family."""
-
-    resources: ClassVar[tuple[Resource, ...]]
-    official_rows: ClassVar[int]
-    official_side: ClassVar[int] = 300
-    """The release has pictures at least this large."""
-
-    def files(self, data_dir: Path) -> list[Path]:
-        folder = data_dir / self.name
-        return [folder / "images" if (folder / "images").is_dir() else folder]
-
-    def is_present(self, data_dir: Path) -> bool:
-        return (data_dir / self.name).is_dir()
-
-    def fetch(self, data_dir: Path, archives: Sequence[Path] = ()) -> None:
-        install(self, data_dir, self.resources, _unpack, archives)
-
-    def load(self, data_dir: Path) -> ob.Domain:
-        paths, labels, _ = class_pictures(self.files(data_dir)[0])
-        notes = []
-        if len(paths) != self.official_rows:
-            notes.append(f"{len(paths):,} pictures in place of {self.official_rows:,}")
-        one_a_class = dict(zip(labels, paths, strict=True)).values()
-        if 0 < (side := max(map(_longer_side, one_a_class))) < self.official_side:
-            notes.append(f"pictures reduced to {side} px")
-        return labelled_domain([(ob.Pictures(paths), labels)], notes)
-
-
-def _unpack(files: Sequence[Path], staged: Path) -> None:
-    unpacked = staged.parent / "unpacked"
-    extract(files[0], unpacked, lambda name: "__MACOSX" not in name)
-    for domain in find_in(unpacked, "webcam").parent.iterdir():
-        domain.rename(staged / domain.name)
-
-
-def _longer_side(path: Path) -> int:
-    try:
-        with Image.open(path) as picture:
-            return max(picture.size)
-    except OSError:
-        return 0  # It is refused by name when it is read.
-
-
-class _Office31(_Office):
+class _Office31(FamilyDomain):
+    benchmark = "office"
+    official_side = 300
     resources = (
         Resource(
             "domain_adaptation_images.tar.gz",
@@ -91,7 +41,8 @@ class Office31Webcam(_Office31):
     official_rows = 795
 
 
-class _ModernOffice31(_Office):
+class _ModernOffice31(FamilyDomain):
+    official_side = 300
     resources = (
         Resource(
             "Modern-Office-31.zip",

@@ -12,16 +12,33 @@ from otdabench.toolkit.download import Resource, extract, find_in, install
 from otdabench_plugins.datasets.array_files import read_mat
 
 _FAMILY = "office-caltech10"
-_STEMS = ("amazon", "Caltech10", "dslr", "webcam")
+_STEMS = {
+    "amazon": "df32548b994e18d364c99e1f317e1fae100597259f0423a41b90f4f68187bb1f",
+    "Caltech10": "4f9334c8ced489d5054de97a5fd51a61f017f3bcd1f38c9a85c6d78cb9d7bda5",
+    "dslr": "44d673c68e1d07b837893aa74dba3b986e4a6cc3fd66f0dd357683bdef059216",
+    "webcam": "a6a9c78b4b7181dfbb58bcfd351d4ebd737f171c31247b8884948aa156d3f700",
+}
+"""With the SHA-256 of each file in the release."""
+
+_MIRROR = (
+    "https://raw.githubusercontent.com/jindongwang/transferlearning/"
+    "73cb050b7e8b969b9d0ebb04a9377aa033043eb2/code/BDA/data"
+)
 _CLASSES = (
     *("back_pack", "bike", "calculator", "headphones", "keyboard"),
     *("laptop_computer", "monitor", "mouse", "mug", "projector"),
 )
 
 
+def _file_name(stem: str) -> str:
+    return f"{stem}_SURF_L10.mat"
+
+
 class _OfficeCaltech(ob.Dataset):
-    resources: ClassVar[tuple[Resource, ...]] = (
-        Resource("GFK_v1.zip", ("http://www-scf.usc.edu/~boqinggo/domain_adaptation/GFK_v1.zip",)),
+    # The authors' page has probably gone, so their files come from a public copy.
+    resources: ClassVar[tuple[Resource, ...]] = tuple(
+        Resource(_file_name(stem), (f"{_MIRROR}/{_file_name(stem)}",), f"sha256:{digest}")
+        for stem, digest in _STEMS.items()
     )
     stem: ClassVar[str]
     official_rows: ClassVar[int]
@@ -39,7 +56,9 @@ class _OfficeCaltech(ob.Dataset):
     def fetch(self, data_dir: Path, archives: Sequence[Path] = ()) -> None:
         resources = self.resources
         if any(archive.suffix.lower() == ".mat" for archive in archives):
-            resources = tuple(Resource(_file_name(stem), resources[0].urls) for stem in _STEMS)
+            resources = tuple(Resource(each.file_name, each.urls) for each in resources)
+        elif archives:
+            resources = (Resource("GFK_v1.zip", ()),)
         install(self, data_dir, resources, _collect, archives)
 
     def load(self, data_dir: Path) -> ob.Domain:
@@ -53,10 +72,6 @@ class _OfficeCaltech(ob.Dataset):
         if len(labels) != self.official_rows:
             notes.append(f"{len(labels):,} rows in place of {self.official_rows:,}")
         return ob.Domain(_CLASSES, ob.Split(ob.Arrays(features), labels), notes=notes)
-
-
-def _file_name(stem: str) -> str:
-    return f"{stem}_SURF_L10.mat"
 
 
 def _read(file: Path) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
@@ -78,7 +93,7 @@ def _collect(files: Sequence[Path], staged: Path) -> None:
         extract(files[0], staged.parent, lambda name: name.endswith(".mat"))
         files = [find_in(staged.parent, _file_name(stem)) for stem in _STEMS]
     for stem, file in zip(_STEMS, files, strict=True):
-        _read(file)  # The release has no checksum.
+        _read(file)  # Imported files have no checksum, since copies are often saved again.
         (staged / _file_name(stem)).write_bytes(file.read_bytes())
 
 

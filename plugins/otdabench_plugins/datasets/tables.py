@@ -1,13 +1,11 @@
-"""Tables with a row a sample: which columns are what, and reading them from Parquet."""
+"""Tables with a row for each sample, and which of their columns are what."""
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 import otdabench as ob
@@ -15,8 +13,6 @@ from otdabench_plugins.datasets.labels import folded
 
 LABEL_NAMES = ("labels", "label", "class", "target")
 
-_IDENTIFIER = re.compile(r"(.*[ _.-])?id|index|idx")
-_FEWEST_COUNTED_ROWS = 20
 _MAX_NAMES_SHOWN = 8
 
 
@@ -27,12 +23,29 @@ def row_number(row: int) -> str:
 @dataclass(frozen=True)
 class Table:
     rows: NDArray[Any]
-    labels: NDArray[Any]
+    labels: NDArray[Any] | None
     columns: Sequence[str] = ()
     """The features' names, if they have any."""
 
     place: Callable[[int], str] = row_number
     """Says where in the file a row is."""
+
+    texts: Sequence[str] | None = None
+    notes: Sequence[str] = ()
+    numbers: Sequence[str] = ()
+    """What `ignore` calls the features of a text file that has no names."""
+
+    key: str | None = None
+    """The name of the array that the rows came from, if they did not come column by column."""
+
+
+class Columns(NamedTuple):
+    """Positions in a table's header."""
+
+    label: int | None
+    features: list[int]
+    text: int | None
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -42,32 +55,53 @@ class Selection:
     labels: str | None
     features: Sequence[str]
     ignore: Sequence[str]
+    text: str | None = None
 
-    def columns(self, names: Sequence[str]) -> tuple[int, list[int]]:
-        """The positions of the label and of the features."""
-        label = find(names, "labels", self.labels, LABEL_NAMES)
+    @property
+    def is_unlabelled(self) -> bool:
+        return folded(self.labels or "") == "none"
+
+    @property
+    def counts_from_the_end(self) -> bool:
+        return bool(re.fullmatch(r"-[1-9]\d*", self.labels or ""))
+
+    def label(self, names: Sequence[str]) -> int | None:
+        """The position of the labels. `y` is often a feature, so it comes after the usual names."""
+        if self.is_unlabelled:
+            return None
+        if self.labels and self.counts_from_the_end and -int(self.labels) <= len(names):
+            return len(names) + int(self.labels)
+        keys = set(map(folded, names))
+        usual = ("y",) if "y" in keys and keys.isdisjoint(LABEL_NAMES) else LABEL_NAMES
+        return find(names, "labels", self.labels, usual)
+
+    def columns(self, names: Sequence[str]) -> Columns:
+        label = self.label(names)
+        keys = [folded(name) for name in names]
+        ignored = {label, *(each for pattern in self.ignore for each in _matches(names, pattern))}
+        if label is None:  # Labels that are not to be used must not become a feature.
+            ignored |= {position for position, key in enumerate(keys) if key in LABEL_NAMES}
+        text = None
+        if self.text or (
+            "text" in keys and not self.features and keys.index("text") not in ignored
+        ):
+            text = find(names, "text", self.text, ("text",))
+            if text == label:
+                raise ob.InputError(f"column {names[text]!r} cannot be both `text` and `labels`")
         if self.features:
             chosen = [each for pattern in self.features for each in _matches(names, pattern)]
-        else:  # pandas and R write row names in a first column that has no name.
-            chosen = [*range(folded(names[0]) == "unnamed: 0", len(names))]
-        ignored = {label, *(each for pattern in self.ignore for each in _matches(names, pattern))}
-        if not (features := [each for each in dict.fromkeys(chosen) if each not in ignored]):
-            raise ob.InputError(f"it has no feature column beside the labels in {names[label]!r}")
-        return label, features
-
-    def refuse_identifiers(self, rows: NDArray[Any], columns: Sequence[str]) -> None:
-        """Tables are often sorted by class, so a row's number as a feature gives its label away."""
-        if self.features:
-            return
-        counts = (np.diff(rows, axis=0) == 1).all(axis=0)
-        for name, counts_rows in zip(columns, counts, strict=True):
-            if _IDENTIFIER.fullmatch(folded(name)) or (
-                counts_rows and len(rows) >= _FEWEST_COUNTED_ROWS
-            ):
-                raise ob.InputError(
-                    f"column {name!r} seems to number the rows: set `ignore: [{name!r}]`, or "
-                    '`features: "*"` if it is a feature'
-                )
+        elif text is None:  # pandas and R write row names in a first column that has no name.
+            chosen = [*range(keys[0] == "unnamed: 0", len(names))]
+        else:
+            chosen = []
+        features = [each for each in dict.fromkeys(chosen) if each not in {*ignored, text}]
+        if not features and text is None:
+            raise ob.InputError("it has no feature column beside the labels")
+        unused = [name for at, name in enumerate(names) if at not in {*ignored, text, *features}]
+        notes = []
+        if text is not None and unused and not self.features:
+            notes = [f"only the text is used, not the columns {', '.join(unused)}"]
+        return Columns(label, features, text, notes)
 
 
 def find(names: Sequence[str], option: str, chosen: str | None, usual: Sequence[str]) -> int:
@@ -86,6 +120,7 @@ def find(names: Sequence[str], option: str, chosen: str | None, usual: Sequence[
     raise ob.InputError(
         f"there is no {chosen or usual[0]!r} among {shown or 'its contents'}{more}: "
         f"set `{option}` to the right name"
+        + (", to -1 for the last column, or to `none`" if option == "labels" else "")
     )
 
 
@@ -97,36 +132,3 @@ def _matches(names: Sequence[str], pattern: str) -> list[int]:
     if not found:
         raise ob.InputError(ob.unknown("column", pattern, names))
     return found
-
-
-def read_parquet(file: Path, selection: Selection) -> Table:
-    """A column whose cells are lists, as embeddings are stored, gives that many features."""
-    import pandas as pd
-
-    try:
-        frame = pd.read_parquet(file)
-    except (ValueError, NotImplementedError) as error:
-        raise ob.InputError(f"it is not a readable Parquet file ({error})") from error
-    if frame.empty:
-        raise ob.InputError("it has no rows")
-    names = [str(name).strip() for name in frame.columns]
-    label, features = selection.columns(names)
-    blocks, columns = [], []
-    for position in features:
-        name, cells = names[position], frame.iloc[:, position]
-        try:
-            block = np.array(cells.tolist() if cells.dtype.kind not in "biuf" else cells, float)
-        except (TypeError, ValueError) as error:
-            raise ob.InputError(
-                f"column {name!r} holds neither numbers nor lists of one length ({error}): "
-                f"set `ignore: [{name!r}]`"
-            ) from error
-        blocks.append(block.reshape(len(block), -1))
-        width = blocks[-1].shape[1]
-        columns += [name] if block.ndim == 1 else [f"{name}[{each}]" for each in range(width)]
-    cells = frame.iloc[:, label]
-    labels = np.array(cells.astype(object).where(cells.notna(), "").tolist())
-    if labels.ndim != 1:
-        raise ob.InputError(f"column {names[label]!r} must hold one label a row")
-    selection.refuse_identifiers(rows := np.hstack(blocks), columns)
-    return Table(rows, labels.astype(str) if labels.dtype == object else labels, columns)
