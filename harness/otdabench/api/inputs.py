@@ -263,7 +263,7 @@ def _deep_levels(path: Path) -> NDArray[np.uint16]:
     # Pillow keeps a colour level's high byte. Told the other byte order, it keeps the low one.
     with _opened(path) as stored:
         stored.tile = [tile._replace(args=_other_byte_order(tile.args)) for tile in stored.tile]
-        return (levels << 8 | np.asarray(ImageOps.exif_transpose(stored))).astype(np.uint16)
+        return np.asarray(levels << 8 | np.asarray(ImageOps.exif_transpose(stored)), np.uint16)
 
 
 def _other_byte_order(layout: Any) -> Any:

@@ -65,7 +65,12 @@ class ImageFolder(ob.Dataset):
         if self.labels == "none":
             return [self.path]
         folders = [entry for entry in _entries(self.path) if entry.is_dir()]
-        splits = {each: match for each in folders if (match := _SPLIT.fullmatch(each.name.lower()))}
+        splits = {
+            each: match
+            for each in folders
+            if (match := _SPLIT.fullmatch(each.name.lower()))
+            and (match[0] == match[2] or any(map(Path.is_dir, _entries(each))))
+        }
         for train in (each for each, match in splits.items() if match[2] in _TRAIN):
             # `train` alone may be a class, and so may `bullet_train` beside `test_tube`.
             alike = {
