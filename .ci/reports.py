@@ -14,7 +14,6 @@ from PIL import Image
 
 from otdabench.errors import InputError
 from otdabench.files import write_atomically
-from otdabench.registry import Registry
 from otdabench.report.document import Table
 from otdabench.report.formats import against_papers, figures, image
 from otdabench.report.latex import to_latex
@@ -94,11 +93,13 @@ def _faults(folder: Path) -> Iterator[str]:
 
 
 def _report(folder: Path) -> Report:
-    return Report(load_results([folder / PACK_NAME]), Registry(reports_only=True))
+    return Report(load_results([folder / PACK_NAME]))
 
 
 def _tables(report: Report) -> dict[str, bytes]:
     leaderboard, comparison = report.document, against_papers(report.results)
+    if report.failures:
+        raise InputError("; ".join(report.failures))
     texts = {
         "leaderboard.md": to_markdown(leaderboard),
         "leaderboard.tex": to_latex(leaderboard),

@@ -5,9 +5,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
+from otdabench.cli import app
 from otdabench.registry import Registry
 from otdabench.report.report import Report
+from otdabench.report.tables import TableSpec
 from otdabench.results.loading import Result, Results, load_results
 from otdabench.results.records import (
     Entry,
@@ -77,15 +80,16 @@ def cell(method="fsgd + emd", task="mnist -> usps", seed=0, accuracy=80.0, **cha
     record = taken(
         Record,
         identity=identity,
-        fingerprint={},
+        fingerprint={"weights:model": changes.pop("model")} if "model" in changes else {},
         status="ok",
         accuracy=float(accuracy) if has_score else None,
         labelled_rows=identity.shots * 10,
         seconds=0.5 if has_score else None,
         provenance=provenance,
     )
+    more = {name: changes.pop(name) for name in ("outdated", "failed_rerun") if name in changes}
     assert not changes
-    return Result(entry, record, Store(Path("nowhere")))
+    return Result(entry, record, Store(Path("nowhere")), **more)
 
 
 def draws(method, scores, task="mnist -> usps", first_seed=0, **changes):
@@ -96,7 +100,28 @@ def draws(method, scores, task="mnist -> usps", first_seed=0, **changes):
     ]
 
 
-def race(use, rows, seconds, **changes):
+def crossed(method, scores, task="mnist -> usps", models=None, **changes):
+    """A row of scores for each source seed, whose models differ unless `models` names them."""
+    return [
+        each
+        for n, row in enumerate(scores)
+        for each in draws(
+            method, row, task, source_seed=n, model=str((models or {}).get(n, n)), **changes
+        )
+    ]
+
+
+def grid_point(reg, test, validation=(), **changes):
+    point = {"label": f"reg {reg}", "solver": ("sinkhorn", {"reg": reg}), "selection": "grid"}
+    point |= changes
+    held_out = {"scored_rows": 50, "class_accuracy": dict.fromkeys("0123456789", 1.0)}
+    held_out |= {"evaluation": "validation", "selects": True}
+    return draws("fsgd + sinkhorn", test, **point) + draws(
+        "fsgd + sinkhorn", validation, **point, **held_out
+    )
+
+
+def timed(use, rows, seconds, **changes):
     """A solver's time on a problem of some size."""
     sizes = {"rows": rows, "anchors": 100, "dimensions": 64}
     return draws(
@@ -127,13 +152,26 @@ def hostile_results():
     return Results(cells, {text: f"otdabench run '{text}' ```" for text in HOSTILE[:5]}, [])
 
 
-def results(*groups, published=(), suite="demo"):
+def results(*groups, published=(), suite="demo", **more):
     cells = [each for group in groups for each in group]
-    return Results(cells, {suite: f"otdabench run {suite}"}, list(published))
+    return Results(cells, {suite: f"otdabench run {suite}"}, list(published), **more)
 
 
 def build(results, sections=None, **asked):
-    return Report(results, REGISTRY, sections, **asked).document
+    return Report(results, REGISTRY, sections, TableSpec(**asked)).document
+
+
+def tables(*groups, **asked):
+    return build(results(*groups), ["accuracy"], **asked).blocks
+
+
+def only_table(*groups, **asked):
+    (table,) = tables(*groups, **asked)
+    return texts(table)
+
+
+def command(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)))
 
 
 def write(document, format):
@@ -154,12 +192,12 @@ def save(folder, *groups, predictions=None, suite="demo"):
 
 
 def texts(table):
-    """The table as {first cell: {column: cell as read}}, with bold in asterisks."""
+    """The table as {first cell: {column: cell}}, led by * if bold and by _ if underlined."""
 
     def read(c):
-        return f"{'*' * c.bold}{c.text}{f' ± {c.spread}' if c.spread else ''}{c.mark}"
+        return f"{'*' * c.bold}{'_' * c.underline}{c}"
 
-    titles = [column.title for column in table.columns]
+    titles = [f"{c.group}: {c.title}" if c.group else c.title for c in table.columns]
     return {r.cells[0].text: dict(zip(titles, map(read, r.cells), strict=True)) for r in table.rows}
 
 

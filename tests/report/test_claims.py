@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from otdabench.report.boards import arrange
+from otdabench.report.statistics import Draw
 from otdabench_plugins.reports.papers import claims
 from otdabench_plugins.reports.papers.resampling import RESAMPLES, interval
-from tests.report.conftest import draws, save
+from tests.report.conftest import build, draws, save
 
 ROWS = 400
 
@@ -16,8 +16,8 @@ def first_rows_right(cell):
 
 
 def judge(folder, *groups, predictions=first_rows_right):
-    """{(claim, comparison): [difference, interval, tasks, for, against, verdict]}, and the rest."""
-    blocks = claims.claim_blocks(arrange(save(folder, *groups, predictions=predictions).cells))
+    """{(claim, comparison): the other cells of its row}, and the lines of notes."""
+    blocks = build(save(folder, *groups, predictions=predictions), ["claims"]).blocks
     rows = [row for block in blocks for row in getattr(block, "rows", [])]
     found = {(r.group, r.cells[0].text): [c.text + c.mark for c in r.cells[1:]] for r in rows}
     return found, [line for block in blocks for line in getattr(block, "lines", [])]
@@ -36,6 +36,8 @@ def test_claims_pair_each_solver_with_itself_and_pick_no_winner(tmp_path):
         (claims.BEATS_CONTROLS, "fsgd − nearest-mean, 3 solvers"): ("+20.0", "holds"),
         (claims.BEATS_CONTROLS, "fsgd − linear-probe, 3 solvers"): ("−15.0", "contradicted"),
     }
+    assert found[claims.BEATS_CLASSIC, "fsgd − source, 2 solvers"][2] == "+10.0 to +30.0"
+    assert found[claims.BEATS_NO_ADAPTATION, "fsgd − source-only, 3 solvers"][2] == "−10.0 to +10.0"
     assert [line.partition(":")[0] for line in untested] == [claims.FALLS_PAST_BOUND]
 
 
@@ -55,9 +57,26 @@ def test_a_gain_of_one_test_row_is_undecided_though_every_draw_shows_it(tmp_path
 
 @pytest.mark.parametrize("gaps", [[1, 4], [1, 4, 2], [3, -1, 4, 1, 5, 9, 2, 6]])
 def test_without_noise_in_the_rows_the_interval_is_students(gaps):
-    found = interval([{seed: np.full(1 + RESAMPLES, float(x)) for seed, x in enumerate(gaps)}])
+    found = interval(
+        [{Draw(0, seed): np.full(1 + RESAMPLES, float(x)) for seed, x in enumerate(gaps)}]
+    )
     low, high = stats.ttest_1samp(gaps, 0).confidence_interval()
     assert found.estimate == pytest.approx(np.mean(gaps))
+    assert found.high - found.low == pytest.approx(high - low, rel=0.05)
+
+
+def test_source_models_count_as_draws_however_many_seeds_each_has():
+    gaps = [1, 4, 2]
+    found = interval(
+        [
+            {
+                Draw(n, s): np.full(1 + RESAMPLES, float(x))
+                for n, x in enumerate(gaps)
+                for s in range(9)
+            }
+        ]
+    )
+    low, high = stats.ttest_1samp(gaps, 0).confidence_interval()
     assert found.high - found.low == pytest.approx(high - low, rel=0.05)
 
 
@@ -67,7 +86,7 @@ def test_tasks_count_for_and_against_and_lost_draws_are_marked(tmp_path):
         draws("fsgd + emd", [70, 70, "failed"]) + draws("source-only", [50, 50, 0]),
         draws("fsgd + emd", [40] * 3, "a -> b") + draws("source-only", [50] * 3, "a -> b"),
     )
-    ((difference, _, *counts, _),) = found.values()
+    ((difference, _, _, *counts, _),) = found.values()
     assert (difference, counts) == ("+5.0‡", ["2", "1", "1"])
 
 

@@ -3,10 +3,12 @@ import subprocess
 import matplotlib
 import numpy as np
 import pytest
+from scipy import stats
 
 from otdabench.report.formats import draw
 from otdabench.report.report import Report
-from tests.report.conftest import HOSTILE, REGISTRY, cell, draws, program, race, results, save
+from otdabench_plugins.reports.figures import ranks
+from tests.report.conftest import HOSTILE, REGISTRY, cell, draws, program, results, save, timed
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -66,6 +68,31 @@ def test_a_method_looks_the_same_where_others_have_no_published_number():
     assert time.get_color() == published.get_color()
 
 
+def test_each_method_is_identifiable_without_colour():
+    legend = drawn("time", *(draws(f"m{n}", [n]) for n in range(30))).legend
+    marks = {(legend[f"m{n}"].get_marker(), legend[f"m{n}"].get_fillstyle()) for n in range(30)}
+    assert len(marks) == 30
+    assert len({legend[f"m{n}"].get_color() for n in range(9)}) == 9
+
+
+def test_the_critical_difference_is_demsars():
+    # His worked example has 4 classifiers on 14 datasets, and his Table 5 the quantile for 10.
+    assert ranks.critical_difference(4, 14) == pytest.approx(1.25, abs=0.005)
+    assert ranks.critical_difference(10, 110 / 6) == pytest.approx(3.164, abs=0.001)
+    scores = np.random.default_rng(0).normal(size=(8, 4)) + np.arange(4) / 2
+    means = stats.rankdata(scores, axis=1).mean(axis=0)
+    assert ranks.friedman_p(means, 8) == pytest.approx(stats.friedmanchisquare(*scores.T).pvalue)
+
+
+def test_the_diagram_joins_the_ranks_that_lie_within_the_critical_difference():
+    cells = [draws(f"m{m}", [90 - m], f"s{t} -> x") for m in range(4) for t in range(12)]
+    panel = drawn("ranks", *cells).figure.axes[0]
+    assert [each.get_text().strip() for each in panel.texts] == [
+        f"m{m} ({m + 1}.0)" for m in range(4)
+    ]
+    assert [list(line.get_xdata()) for line in panel.lines[4:]] == [[1, 2], [2, 3], [3, 4]]
+
+
 def test_accuracy_against_time_shots_and_the_published_number():
     cells = draws("fsgd + emd", [80, 84], seconds=2), draws("fsgd + emd", [60, 60], shots=3)
     assert points(drawn("time", cells[0]).legend["fsgd + emd"]) == [[2, 82]]
@@ -76,7 +103,7 @@ def test_accuracy_against_time_shots_and_the_published_number():
 
 def test_scaling_shows_each_solver_beside_its_rival():
     times = {"emd": 1e-4, "pot-emd": 1e-2}
-    cells = [race(use, rows, rows * time) for use, time in times.items() for rows in (1000, 100)]
+    cells = [timed(use, rows, rows * time) for use, time in times.items() for rows in (1000, 100)]
     legend = drawn("scaling", *cells).legend
     assert points(legend["emd"]) == [[100, 0.01], [1000, 0.1]]
     assert points(legend["pot-emd"]) == [[100, 1], [1000, 10]]

@@ -69,8 +69,8 @@ def test_csv_has_a_row_a_cell_with_the_contracts_columns():
 def test_a_spreadsheet_is_given_no_formula(label):
     found = results([cell(label=label, metrics={label: -1.5})])
     header, row = csv.reader(io.StringIO(render(found, "csv")))
-    assert row[header.index("method")][0] == header[-1][0] == "'"
-    assert row[-1] == "-1.5"
+    assert row[header.index("method")][0] == "'"
+    assert header[row.index("-1.5")][0] == "'"
     assert to_frame(found).method[0] == label
 
 

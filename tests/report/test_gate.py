@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from typer.testing import CliRunner
@@ -5,14 +7,14 @@ from typer.testing import CliRunner
 from otdabench.cli import app
 from otdabench.errors import InputError
 from otdabench.report.gate import gate
-from tests.report.conftest import cell, draws, results, save, texts
+from tests.report.conftest import cell, crossed, draws, results, save, texts
 
 OLD = [80, 83, 78, 81, 79]
 
 
 def findings(new, old, **options):
     verdict = gate(results(new), results(old), **options)
-    tables = [block for block in verdict.document.blocks if block.title.startswith("Regr")]
+    tables = [block for block in verdict.document.blocks if block.title.startswith(("Regr", "Und"))]
     found = [row["Finding"] for table in tables for row in texts(table).values()]
     assert verdict.passed == (not found)
     return found
@@ -61,8 +63,20 @@ def test_what_fails_the_gate(new, first_seed, expected):
     assert findings(draws("a", new, first_seed=first_seed), draws("a", OLD)) == expected
 
 
+@pytest.mark.parametrize("first_seed", [0, 100])
+def test_a_fall_that_too_few_draws_cannot_test_is_undecided(first_seed):
+    new, old = draws("a", [55, 75], first_seed=first_seed), draws("a", [75, 85])
+    assert findings(new, old) == ["undecided: only 2 draws"]
+    assert gate(results(new), results(old)).document.title == "Gate failed: 1 undecided"
+
+
+def test_noise_cannot_excuse_a_large_fall():
+    (found,) = findings(draws("a", [95, 40, 90, 35, 65], first_seed=100), draws("a", OLD))
+    assert found.startswith("undecided: too noisy")
+
+
 def test_a_single_draw_is_held_to_the_tolerance():
-    assert findings(draws("a", [78]), draws("a", [80])) == ["accuracy fell"]
+    assert findings(draws("a", [78]), draws("a", [80])) == ["undecided: only 1 draw"]
     assert findings(draws("a", [78]), draws("a", [80]), tolerance=2) == []
 
 
@@ -81,7 +95,50 @@ def test_cells_join_on_identity_and_not_on_labels():
     renamed = draws("fsgd + sinkhorn", OLD, solver=("sinkhorn", {"reg": 1}), label="Mine")
     retuned = draws("fsgd + sinkhorn", OLD, solver=("sinkhorn", {"reg": 2}))
     assert findings(renamed + draws("new", [1]), old) == []
-    assert findings(retuned, old) == ["missing; now run with another solver.reg"]
+    assert findings(retuned, old) == ["missing; now run with another solver.reg (1 → 2)"]
+
+
+def test_a_changed_option_shows_before_and_after():
+    def run(reg, scores):
+        solver = ("sinkhorn", {"reg": reg})
+        return results(draws("fsgd + sinkhorn", scores, solver=solver, label=f"reg={reg}"))
+
+    summary, table = gate(run(2, [70, 72]), run(1, [80, 82])).document.blocks
+    assert list(texts(table)["reg=1"].values())[2:5] == ["81.0 ± 1.4", "71.0 ± 1.4", "−10.0"]
+    assert not any("New" in line for line in summary.lines)
+
+
+def test_outdated_scores_are_compared_and_the_versions_named():
+    old = draws("a", OLD, outdated="solver emd changed")
+    old = [
+        replace(c, record=c.record.model_copy(update={"versions": {"solver emd": "1"}}))
+        for c in old
+    ]
+    new = draws("a", [x - 5 for x in OLD])
+    new = [
+        replace(c, record=c.record.model_copy(update={"versions": {"solver emd": "2"}}))
+        for c in new
+    ]
+    assert findings(new, old) == ["accuracy fell"] and findings(draws("a", OLD), old) == []
+    assert (
+        "Versions changed: solver emd 1 → 2."
+        in gate(results(new), results(old)).document.blocks[0].lines
+    )
+
+
+def test_a_failed_rerun_is_a_broken_cell_on_the_new_side_alone():
+    broken = draws("a", OLD, failed_rerun=cell(status="failed").record)
+    assert findings(broken, draws("a", OLD)) == ["5 of 5 failed"]
+    assert findings(draws("a", OLD), broken) == []
+
+
+def test_retrained_source_models_are_noise_and_a_fall_on_all_of_them_is_not():
+    def run(levels):
+        return crossed("a", [[level + 0.1 * seed for seed in range(10)] for level in levels])
+
+    old = run([80, 84, 78, 82])
+    assert findings(run([76, 85, 80, 77]), old) == []
+    assert findings(run([78, 82, 76, 80]), old) == ["accuracy fell"]
 
 
 def test_time_is_gated_only_when_asked_and_on_like_hardware():
@@ -96,7 +153,7 @@ def test_time_is_gated_only_when_asked_and_on_like_hardware():
 
 
 def test_another_source_model_is_pointed_out():
-    old, new = (results(draws("a", OLD, fingerprint={"weights:model": x})) for x in "ab")
+    old, new = (results(draws("a", OLD, model=x)) for x in "ab")
     assert "source model differs" in gate(new, old).document.blocks[0].lines[-1]
     assert "source model differs" not in gate(old, old).document.blocks[0].lines[-1]
 

@@ -9,7 +9,7 @@ import pytest
 from otdabench.report.formats import render
 from otdabench.report.text import one_line
 from otdabench.results.loading import Results
-from tests.report.conftest import HOSTILE, draws, hostile_results, program
+from tests.report.conftest import HOSTILE, draws, hostile_results, program, results
 
 # Uses the page as a reader would, and leaves what it saw in an attribute.
 READER = """<script>
@@ -37,13 +37,35 @@ document.body.dataset.seen = JSON.stringify({
 START = ["Controls", "probe", "broken", "OT", "source + emd", "fsgd + emd"]
 
 
+IN_VIEW = """<script>
+const box = document.querySelector(".scroll");
+const shows = (cell) => {
+  const { left, right, top, bottom } = cell.getBoundingClientRect();
+  const at = (x) => document.elementFromPoint(x, (top + bottom) / 2);
+  return [left + 2, right - 2].every((x) => cell.contains(at(x)));
+};
+const cells = [...box.querySelector("tbody tr:last-child").cells];
+const look = (scroll) => {
+  box.scrollLeft = scroll;
+  return [cells[0], cells.at(-4), cells.at(-3)].map(shows);
+};
+document.body.dataset.seen = JSON.stringify({
+  overflows: box.scrollWidth > box.clientWidth, shown: [look(0), look(200), look(9999)],
+});
+</script>"""
+
+
 @pytest.fixture(scope="module")
 def seen(tmp_path_factory):
-    folder, hostile = tmp_path_factory.mktemp("page"), hostile_results()
+    hostile = hostile_results()
     scores = {"probe": 80, "broken": "failed", "source + emd": 9, "fsgd + emd": 100}
     cells = [cell for method, score in scores.items() for cell in draws(method, [score], shots=3)]
     page = render(Results(cells + hostile.cells, hostile.commands, []), "html")
-    (folder / "page.html").write_text(page + READER, encoding="utf-8")
+    return browse(tmp_path_factory.mktemp("page"), page + READER)
+
+
+def browse(folder, page):
+    (folder / "page.html").write_text(page, encoding="utf-8")
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
     ran = subprocess.run(
         [
@@ -52,6 +74,7 @@ def seen(tmp_path_factory):
             *("--disable-background-networking", "--disable-component-update"),
             *(["--no-sandbox"] if is_root else []),
             f"--user-data-dir={folder / 'profile'}",
+            "--window-size=1400,900",
             "--dump-dom",
             (folder / "page.html").as_uri(),
         ],
@@ -82,3 +105,9 @@ def test_the_filter_keeps_rows_that_have_every_word(seen):
 def test_labels_stay_text_and_the_page_loads_nothing(seen):
     assert set(map(one_line, HOSTILE)) == set(seen["hostile"])
     assert seen["elements"] == seen["loaded"] == 0
+
+
+def test_the_method_and_the_average_stay_in_view_at_1400_pixels(tmp_path):
+    cells = [draws("a", [50, 51], f"source{n} -> target{n}") for n in range(12)]
+    found = browse(tmp_path, render(results(*cells), "html", ["accuracy"]) + IN_VIEW)
+    assert found == {"overflows": True, "shown": [[True] * 3] * 3}

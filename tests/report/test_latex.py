@@ -4,16 +4,16 @@ import pytest
 
 from otdabench.report.document import Document, Notes
 from otdabench.report.formats import against_papers, render
-from tests.report.conftest import draws, hostile_results, program, results, write
+from tests.report.conftest import build, draws, hostile_results, program, results, write
 
 
-def typeset(folder, fragments, packages="booktabs"):
+def typeset(folder, fragments, packages="booktabs", options=""):
     """The text of the PDF, and the log."""
     for number, fragment in enumerate(fragments):
         (folder / f"part{number}.tex").write_text(fragment, encoding="utf-8")
     body = "".join(rf"\input{{part{number}}}" for number in range(len(fragments)))
     (folder / "paper.tex").write_text(
-        rf"\documentclass{{article}}\usepackage{{{packages}}}"
+        rf"\documentclass[{options}]{{article}}\usepackage{{{packages}}}"
         rf"\begin{{document}}\listoftables {body}\clearpage\end{{document}}"
     )
     for _ in range(2):  # The second pass reads the captions back.
@@ -59,7 +59,45 @@ def test_wide_and_long_tables_stay_on_their_pages(tmp_path, methods, tasks):
         for m in range(methods)
         for t in range(tasks)
     ]
-    fragment = render(results(*cells), "latex", ["accuracy"])
+    fragment = write(build(results(*cells), ["accuracy"], short_names=False), "latex")
     text, log = typeset(tmp_path, [fragment], "booktabs,graphicx")
     assert "Overfull" not in log and "too large" not in log
     assert f"method{methods - 1}x" in text and f"target{tasks - 1}x" in text
+
+
+@pytest.mark.parametrize("wide", [None, True])
+def test_twelve_tasks_fit_a_two_column_page_with_every_control(tmp_path, wide):
+    domains = [f"office-home/{name}" for name in ("art", "clipart", "product", "real-world")]
+    cells = [
+        draws(method, [score, score + 1], f"{source} -> {target}", shots=0, backbone="resnet50")
+        for method, score in (("source-only", 50), ("fsgd + emd", 70))
+        for source in domains
+        for target in domains
+        if source != target
+    ]
+    document = build(
+        results(*cells),
+        ["accuracy"],
+        wide=wide,
+        quote="DANN",
+        underline_second=True,
+        caption="100% of it",
+        label="tab:main",
+        rename={"fsgd + emd": {"latex": r"$\varepsilon$-OT \emph{(ours)}"}, "source-only": "$_$"},
+    )
+    fragment = write(document, "latex")
+    assert r"\begin{table*}" in fragment and r"\underline{50.5}" in fragment
+    assert fragment.count(r"\toprule") == (1 if wide else 2)
+    text, log = typeset(
+        tmp_path, [fragment, r"See \ref{tab:main}."], "booktabs,graphicx", "twocolumn"
+    )
+    assert "Overfull" not in log and "undefined" not in log
+    for expected in ("100%ofit", "ε-OT(ours)", "DANN(TLlib2024)", "R→P", "See1."):
+        assert expected in text.replace(" ", "")
+
+
+def test_column_groups_are_typeset_over_their_columns(tmp_path):
+    cells = [draws("a", [1, 2], shots=shots) for shots in (1, 3)]
+    fragment = write(build(results(*cells), ["accuracy"], side_by_side="shots"), "latex")
+    assert r"\cmidrule(lr){2-4}\cmidrule(lr){5-7}" in fragment
+    assert "1 shot 3 shots" in typeset(tmp_path, [fragment])[0]

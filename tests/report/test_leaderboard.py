@@ -1,24 +1,10 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import stats
 
-from otdabench.report import statistics
 from otdabench.report.formats import render
-from tests.report.conftest import build, cell, draws, results, texts
+from tests.report.conftest import cell, crossed, draws, only_table, results, tables, texts
 
-THERE, BACK = "mnist → usps", "usps → mnist"
-scores = st.lists(st.integers(0, 1000).map(lambda n: n / 10), min_size=2, max_size=8)
-
-
-def tables(*groups):
-    return [b for b in build(results(*groups), ["accuracy"]).blocks if hasattr(b, "rows")]
-
-
-def only_table(*groups):
-    (table,) = tables(*groups)
-    return texts(table)
+THERE = "M→U"
 
 
 def both_ways(method, there, back, **changes):
@@ -49,7 +35,7 @@ def test_bold_follows_the_paired_test_and_not_the_overlap():
     table = only_table(
         draws("best", [60, 70, 80, 90]),
         draws("always-a-little-worse", [59, 69.1, 79, 88.9]),
-        draws("sometimes-better", [70, 60, 85, 70]),
+        draws("sometimes-better", [61, 69, 80.5, 89]),
     )
     assert [name for name in table if "*" in table[name][THERE]] == ["best", "sometimes-better"]
 
@@ -74,7 +60,7 @@ def test_a_cell_without_a_score_never_improves_an_average(status):
 def test_a_task_that_nothing_ran_on_is_left_out_for_all_and_said_to_be():
     (table,) = tables(both_ways("a", [70], ["failed"]), both_ways("b", [60], ["failed"]))
     assert texts(table)["a"]["Average"] == "*70.0"
-    assert any(BACK in note and "leave out" in note for note in table.notes)
+    assert any("usps → mnist" in note and "leave out" in note for note in table.notes)
 
 
 def test_an_unconverged_cell_marks_its_average():
@@ -92,6 +78,7 @@ def test_an_unconverged_cell_marks_its_average():
         {"backbone": ("resnet18", {"image_size": 64})},
         {"evaluation": "inductive"},
         {"device": "cuda"},
+        {"label_space": "partial"},
     ],
 )
 def test_each_setting_has_its_own_table(change):
@@ -127,28 +114,7 @@ def test_a_method_run_only_at_0_shots_stands_beside_the_others():
 def test_a_shared_family_moves_to_the_title():
     (table,) = tables(draws("a", [1], "office31/amazon -> office31/dslr"))
     assert table.title.startswith("Accuracy on office31: ")
-    assert "amazon → dslr" in texts(table)["a"]
-
-
-def grid_point(reg, test, validation):
-    point = {"label": f"reg {reg}", "solver": ("sinkhorn", {"reg": reg}), "selection": "grid"}
-    twins = draws("fsgd + sinkhorn", validation, **point, evaluation="validation", selects=True)
-    return draws("fsgd + sinkhorn", test, **point) + twins
-
-
-def test_selection_follows_validation_and_not_the_test_rows():
-    table = only_table(grid_point(1, [90, 90], [60, 60]), grid_point(2, [50, 50], [70, 70]))
-    assert {name: row[THERE] for name, row in table.items()} == {
-        "reg 1": "*90.0 ± 0.0",
-        "reg 2 (selected)": "50.0 ± 0.0",
-    }
-
-
-def test_nothing_is_selected_early_and_a_failure_cannot_win():
-    early = only_table(grid_point(1, [9, 9], [60, 60]), grid_point(2, [5, 5], [70, "missing"]))
-    assert list(early) == ["reg 1", "reg 2"]
-    failed = only_table(grid_point(1, [9, 9], [60, 60]), grid_point(2, [5, 5], [70, "failed"]))
-    assert list(failed) == ["reg 1 (selected)", "reg 2"]
+    assert "A→D" in texts(table)["a"]
 
 
 def test_notes_gather_data_failures_and_warnings():
@@ -174,16 +140,65 @@ def test_a_number_before_a_comma_makes_no_kind_of_its_own():
     assert render(results(cells), "markdown").count("Warning") == 1
 
 
-@given(scores, scores)
-def test_tests_intervals_and_ranks_agree_with_scipy(first, second):
-    a, b = dict(enumerate(first)), dict(enumerate(second))
-    shared = min(len(a), len(b))
-    assert statistics.ranks(first) == list(stats.rankdata(-np.array(first)))
-    if np.ptp(np.subtract(first[:shared], second[:shared])) > 1e-6:
-        expected = stats.ttest_rel(first[:shared], second[:shared], alternative="greater")
-        assert statistics.paired_p(a, b) == pytest.approx(expected.pvalue)
-    if np.ptp(first) and np.ptp(second):
-        expected = stats.ttest_ind(first, second, alternative="greater")
-        assert statistics.unpaired_p(a, b) == pytest.approx(expected.pvalue)
-        low, high = stats.ttest_1samp(first, 0).confidence_interval()
-        assert statistics.half_interval(first) == pytest.approx((high - low) / 2)
+def test_too_little_evidence_is_never_bold():
+    table = only_table(draws("best", [98.9, 99.1]), draws("erratic", [79.3, 93.3]))
+    assert [row[THERE] for row in table.values()] == ["*99.0 ± 0.1", "86.3 ± 9.9"]
+
+
+def test_the_spread_covers_source_models_and_identical_ones_count_once():
+    scores = [[70] * 5, [74] * 5, [78] * 5]
+    (table,) = tables(crossed("source-only", scores))
+    assert texts(table)["source-only"][THERE] == "*74.0 ± 4.0"
+    assert "over 3 source models × 5 seeds" in table.notes[0]
+    (table,) = tables(crossed("a", [[70, 72]] * 3, models={0: "x", 1: "x", 2: "x"}))
+    assert texts(table)["a"][THERE] == "*71.0 ± 1.4" and "over 2 draws" in table.notes[0]
+
+
+def test_an_average_keeps_its_spread_where_only_some_tasks_have_one_model():
+    frozen = crossed("a", [[50]] * 3, "usps -> mnist", models={0: "x", 1: "x", 2: "x"})
+    assert only_table(crossed("a", [[70], [74], [78]]), frozen)["a"]["Average"] == "*62.0 ± 2.0"
+
+
+def test_a_gain_that_one_source_model_of_three_reverses_is_no_clear_win():
+    noise = np.array([-0.1, 0, 0.1, 0.05, -0.05] * 2)
+    gains = [80 + gain + noise for gain in (0.6, 0.5, -0.2)]
+    table = only_table(crossed("a", gains), crossed("b", [[80] * 10] * 3))
+    assert all(row[THERE].startswith("*") for row in table.values())
+
+
+def test_outdated_scores_are_shown_apart_and_never_compete():
+    old = {"outdated": "solver emd is now version 2"}
+    cells = draws("a", [60, 60]) + draws("a", [99, 99], first_seed=2, **old), draws("b", [70, 70])
+    (table,) = tables(*cells)
+    assert {name: (row[THERE], row["Rank"]) for name, row in texts(table).items()} == {
+        "a": ("60.0 ± 0.0", "2.0"),
+        "b": ("*70.0 ± 0.0", "1.0"),
+        "a (outdated)": ("99.0 ± 0.0§", "–"),
+    }
+    assert "§ Outdated, so neither bold nor ranked: solver emd is now version 2." in table.notes
+    assert "Outdated, 2 cells (a; mnist → usps): solver emd" in render(results(*cells), "markdown")
+
+
+def test_a_board_may_be_outdated_as_a_whole():
+    table = only_table(both_ways("a", [60], [80], outdated="the protocol changed"))
+    assert list(table["a (outdated)"].values())[2:] == ["60.0§", "80.0§", "70.0§", "–"]
+
+
+def test_a_failed_rerun_leaves_the_score_and_a_note():
+    rerun = cell(status="timeout", reason="over 5 s").record
+    text = render(results(draws("a", [60], failed_rerun=rerun)), "markdown")
+    assert "**60.0**" in text and "the earlier score stands; timed out: over 5 s" in text
+
+
+def test_the_table_says_where_source_models_or_machines_differ():
+    published = [draws(name, [1, 2], model="x") for name in "ab"]
+    (table,) = tables(*published, draws("new", [1, 2], model="y", hardware="Other CPU"))
+    assert "Source models differ between new and the other methods." in table.notes
+    assert "Machines differ between new and the other methods." in table.notes
+    (table,) = tables(*published, draws("a", [1, 2], "usps -> mnist", model="y"))
+    assert not any("differ" in note for note in table.notes)
+
+
+def test_cells_join_on_identity_although_their_keys_coincide():
+    table = only_table(draws("a", [10], key="same"), draws("b", [20], key="same"))
+    assert [row[THERE] for row in table.values()] == ["10.0", "*20.0"]

@@ -1,13 +1,13 @@
 import pytest
 
 from otdabench.errors import InputError
-from otdabench.report.boards import arrange
 from otdabench.report.formats import against_papers
+from otdabench.report.report import Report
 from otdabench.results.published import read_published, shipped_published
 from otdabench.results.records import PublishedValue, Reference
 from otdabench_plugins.reports.papers.literature import literature
 from otdabench_plugins.reports.papers.matching import find_matches
-from tests.report.conftest import draws, results, write
+from tests.report.conftest import REGISTRY, draws, results, write
 
 AS_PUBLISHED = {"backbone": ("resnet50", {"image_size": 224})}
 TABLE_1 = Reference(table="source-fiction/1", row="fsgd + emd")  # 83.1 on mnist → usps
@@ -23,7 +23,7 @@ VALUES = [
 
 
 def matches(cells, own=()):
-    return find_matches(arrange(cells), list(own))
+    return find_matches(Report(results(cells, published=own), REGISTRY))
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,10 @@ def matches(cells, own=()):
         ([85.1, 85.1], "matches"),
         ([85.2, 85.2], "above"),
         ([81.0, 81.0], "below"),
-        ([74, 79, 84], "matches"),
+        ([74, 79, 84], "undecided"),
+        ([70, 96], "undecided"),
+        ([83.1], "undecided"),
+        ([60, 64, 68], "below"),
         ([83.1, "failed"], "incomplete"),
     ],
 )
@@ -67,6 +70,34 @@ def test_each_difference_from_the_paper_is_named(change, difference):
         and ", not ".join(filter(None, difference[1:])) in text
     )
     assert "Asadulaev" in text
+
+
+@pytest.mark.parametrize(
+    ("options", "verdict"),
+    [
+        ({}, "matches"),
+        *(
+            ({k: v}, "not comparable")
+            for k, v in [("weight", 0), ("weight", 1e-6), ("adapt", False)]
+        ),
+    ],
+)
+def test_a_verdict_needs_the_methods_defining_options(options, verdict):
+    (value,) = (
+        v for v in shipped_published() if (v.table, v.baseline, v.target) == ("1", "dan", "usps")
+    )
+    dan = ("dan", {"mode": "end-to-end", "weight": 1.0, "adapt": True} | options)
+    cells = draws(
+        "dan", [value.accuracy] * 3, baseline=dan, labelled_rows=0, backbone=value.backbone
+    )
+    assert [match.verdict for match in matches(cells)] == [verdict]
+
+
+def test_an_outdated_score_is_shown_and_given_no_verdict():
+    (match,) = matches(
+        draws("fsgd + emd", [83, 83], reference=TABLE_1, outdated="x", **AS_PUBLISHED)
+    )
+    assert match.verdict == "outdated"
 
 
 def test_stand_ins_are_set_beside_the_real_set_but_never_match():
@@ -131,7 +162,9 @@ def test_the_second_papers_plain_sinkhorn_has_no_mask():
 
 
 def test_a_suites_own_file_may_use_the_suites_names():
-    cells = draws("source + emd", [90], "Lab -> Field", source_data="arrays", target_data="arrays")
+    cells = draws(
+        "source + emd", [90, 90], "Lab -> Field", source_data="arrays", target_data="arrays"
+    )
     assert [match.verdict for match in matches(cells, VALUES)] == ["above"]
 
 

@@ -1,5 +1,5 @@
 from otdabench.results.records import Stage
-from tests.report.conftest import build, cell, draws, race, results, texts
+from tests.report.conftest import build, cell, draws, results, texts, timed
 
 
 def section(name, *groups):
@@ -47,11 +47,11 @@ def test_a_time_over_fewer_tasks_is_marked():
 def test_speedups_count_only_at_equal_quality_and_on_one_machine():
     (table,) = section(
         "speedup",
-        race("sinkhorn", 100, 0.01) + race("pot-sinkhorn", 100, 0.5),
-        race("sinkhorn", 200, 0.01) + race("pot-sinkhorn", 200, 2, status="unconverged"),
-        race("sinkhorn", 300, 0.01, status="unconverged") + race("pot-sinkhorn", 300, 2),
-        race("sinkhorn", 400, 0.01) + race("pot-sinkhorn", 400, None, status="timeout"),
-        race("sinkhorn", 500, 0.01) + race("pot-sinkhorn", 500, 2, hardware="Slow CPU"),
+        timed("sinkhorn", 100, 0.01) + timed("pot-sinkhorn", 100, 0.5),
+        timed("sinkhorn", 200, 0.01) + timed("pot-sinkhorn", 200, 2, status="unconverged"),
+        timed("sinkhorn", 300, 0.01, status="unconverged") + timed("pot-sinkhorn", 300, 2),
+        timed("sinkhorn", 400, 0.01) + timed("pot-sinkhorn", 400, None, status="timeout"),
+        timed("sinkhorn", 500, 0.01) + timed("pot-sinkhorn", 500, 2, hardware="Slow CPU"),
     )
     assert {row["Rows"]: row["sinkhorn"] for row in texts(table).values()} == {
         "100": "50.0×",
@@ -65,7 +65,7 @@ def test_speedups_count_only_at_equal_quality_and_on_one_machine():
 def test_a_solver_meets_the_rival_with_its_own_options():
     runs = [("sinkhorn", 1, 1), ("sinkhorn", 4, 1), ("pot-sinkhorn", 4, 3), ("pot-sinkhorn", 1, 7)]
     (table,) = section(
-        "speedup", *(race(use, 9, time, solver=(use, {"reg": reg})) for use, reg, time in runs)
+        "speedup", *(timed(use, 9, time, solver=(use, {"reg": reg})) for use, reg, time in runs)
     )
     (row,) = texts(table).values()
     assert (row["sinkhorn (reg=1)"], row["sinkhorn (reg=4)"]) == ("7.00×", "3.00×")

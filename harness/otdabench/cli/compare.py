@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from otdabench.cli.options import PluginFiles
-from otdabench.cli.output import OutputFile, ResultPaths, chosen_format, emit, load
+from otdabench.cli.output import MetricName, OutputFile, ResultPaths, chosen_format, emit, load
 from otdabench.errors import InputError
 
 
@@ -20,8 +20,9 @@ def compare(
         list[Path] | None,
         typer.Option(metavar="DIR", help="Exit with 1 on a regression from this folder or pack."),
     ] = None,
+    metric: MetricName = None,
     tolerance: Annotated[
-        float, typer.Option(metavar="POINTS", help="How far accuracy may fall.")
+        float, typer.Option(metavar="POINTS", help="How far the metric may worsen.")
     ] = 1.0,
     max_slowdown: Annotated[
         float | None,
@@ -45,15 +46,17 @@ def compare(
     if published == bool(against):
         raise InputError("give either --published or --against DIR")
     if not 0 <= tolerance <= 100:
-        raise InputError("--tolerance is in points of accuracy, from 0 to 100")
+        raise InputError("--tolerance is in points, from 0 to 100")
     if max_slowdown is not None and not (against and 1 <= max_slowdown < math.inf):
         raise InputError("--max-slowdown goes with --against, and is a factor of 1 or more")
+    if metric and published:
+        raise InputError("--metric goes with --against; a published number has its own metric")
     registry = Registry(plugin or (), reports_only=True)
     results, writer = load(paths), chosen_format(format, output, registry)
     if not against:
         emit(writer.write(against_papers(results, registry)), output)
         return
-    verdict = gate(results, load(against), tolerance, max_slowdown)
+    verdict = gate(results, load(against), tolerance, max_slowdown, metric, registry)
     emit(writer.write(verdict.document), output)
     if output:
         typer.echo(f"{verdict.document.title}; see {output}", err=True)

@@ -22,6 +22,10 @@ OutputFile = Annotated[
     Path | None,
     typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output."),
 ]
+MetricName = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Such as balanced_accuracy. By default, the suite's."),
+]
 
 
 def load(paths: list[Path]) -> "Results":

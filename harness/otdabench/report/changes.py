@@ -1,12 +1,14 @@
 """Whether a number fell between two runs by more than seed noise explains."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
-from otdabench.report.statistics import ROUNDING, Scores, fall_p, paired_p, unpaired_p
+from otdabench.report.statistics import ROUNDING, Estimate, Scores, estimate, paired, unpaired
 
 # How often a whole gate may fail by chance. On the same seeds, unchanged code gives equal scores
-# and cannot fail, so that test can afford to be the keener one.
+# and cannot fail, so that test can afford to be the more sensitive one.
 _PAIRED_LEVEL = 0.05
 _UNPAIRED_LEVEL = 0.01
 
@@ -23,36 +25,35 @@ class Change:
         return self.before.keys() <= self.after.keys() or self.after.keys() <= self.before.keys()
 
     @property
-    def sides(self) -> list[list[float]]:
-        seeds = sorted(self.before.keys() & self.after.keys())
-        return [
-            [scores[seed] for seed in (seeds if self.paired else scores)]
-            for scores in (self.before, self.after)
-        ]
+    def sides(self) -> tuple[Scores, Scores]:
+        """The scores that are compared."""
+        if not self.paired:
+            return self.before, self.after
+        shared = sorted(self.before.keys() & self.after.keys())
+        return {d: self.before[d] for d in shared}, {d: self.after[d] for d in shared}
 
-    @property
-    def fall(self) -> float:
-        before, after = self.sides
-        return math.fsum(before) / len(before) - math.fsum(after) / len(after)
+    @cached_property
+    def fall(self) -> Estimate:
+        return (paired if self.paired else unpaired)(*self.sides)
 
     @property
     def p(self) -> float:
-        """A single draw has no noise to measure, so it is given no benefit of the doubt."""
-        p = (paired_p if self.paired else unpaired_p)(self.before, self.after)
-        if p is None:
-            return float(self.fall <= 0)
-        # A method that broke may also have become erratic, which must not excuse it.
-        return min(p, fall_p(self.fall, self.sides[0])) if self.paired else p
+        if not self.paired:
+            return self.fall.p
+        # A method that broke may also have become erratic, which must not excuse it. So the fall
+        # is also held against the noise that the method had before.
+        _, error, freedom = estimate(self.sides[0])
+        return min(self.fall.p, Estimate(self.fall.mean, error * math.sqrt(2), freedom).p)
 
 
-def beyond_noise(changes: dict[int, Change]) -> set[int]:
+def beyond_noise(changes: Mapping[int, Change]) -> set[int]:
     """The falls that chance does not explain, allowing for how many results have changed."""
     from scipy.stats import false_discovery_control
 
     real = set()
-    for paired, level in ((True, _PAIRED_LEVEL), (False, _UNPAIRED_LEVEL)):
-        p = {n: c.p for n, c in changes.items() if c.paired == paired and abs(c.fall) > ROUNDING}
-        if p:
+    moved = {n: change for n, change in changes.items() if abs(change.fall.mean) > ROUNDING}
+    for is_paired, level in ((True, _PAIRED_LEVEL), (False, _UNPAIRED_LEVEL)):
+        if p := {n: change.p for n, change in moved.items() if change.paired == is_paired}:
             adjusted = false_discovery_control(list(p.values()))
             real |= {n for n, value in zip(p, adjusted, strict=True) if value < level}
     return real

@@ -1,4 +1,4 @@
-"""The one table model, of which Markdown, LaTeX and HTML are views. All text in it is plain."""
+"""The one table model, of which Markdown, LaTeX and HTML are views. Its text is plain."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -21,6 +21,12 @@ class TableCell:
     """A sign that the table's notes explain."""
 
     bold: bool = False
+    underline: bool = False
+    latex: str = ""
+    """What LaTeX is given in place of the text, unescaped."""
+
+    def __str__(self) -> str:
+        return self.text + (f" ± {self.spread}" if self.spread else "") + self.mark
 
 
 NOTHING = TableCell("–")
@@ -30,6 +36,10 @@ NOTHING = TableCell("–")
 class Column:
     title: str
     numeric: bool = True
+    group: str = ""
+    """A heading that it shares with its neighbours."""
+
+    latex: str = ""
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,23 @@ class Table:
     columns: list[Column]
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
+    latex: str = ""
+    """The caption, if it is not the title."""
+
+    label: str = ""
+    wide: bool | None = None
+    """Whether it spans a two-column page. By default, if it needs to."""
+
+    def __post_init__(self) -> None:
+        if any(len(row.cells) != len(self.columns) for row in self.rows):
+            raise ValueError(f"each row of {self.title!r} needs {len(self.columns)} cells")
+        _check_text(self.title, *self.notes, *(column.title for column in self.columns))
+        for row in self.rows:
+            _check_text(row.group, *(cell.text for cell in row.cells))
+
+    def column_groups(self) -> list[tuple[str, list[Column]]]:
+        """Runs of columns, each with its heading, which may be empty."""
+        return [(name, list(run)) for name, run in groupby(self.columns, lambda c: c.group)]
 
     def groups(self) -> Iterator[tuple[str, list[Row]]]:
         """Runs of rows, each with its heading, which may be empty."""
@@ -56,9 +83,14 @@ class Table:
 
 @dataclass(frozen=True)
 class Notes:
+    """A titled list, and commands to copy."""
+
     title: str
     lines: list[str]
     commands: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        _check_text(self.title, *self.lines, *self.commands)
 
 
 Block = Table | Notes
@@ -76,3 +108,10 @@ def grouped(items: Iterable[T], group: Callable[[T], Hashable]) -> list[T]:
     for item in items:
         groups.setdefault(group(item), []).append(item)
     return [item for members in groups.values() for item in members]
+
+
+def _check_text(*texts: object) -> None:
+    """A plugin's slip then fails in its own section, and not when the whole report is written."""
+    for text in texts:
+        if not isinstance(text, str):
+            raise TypeError(f"tables and notes hold text, not {text!r}")

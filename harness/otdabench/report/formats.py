@@ -3,14 +3,17 @@
 import io
 from collections import Counter
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from otdabench.errors import InputError
 from otdabench.files import write_atomically
 from otdabench.registry import Registry
 from otdabench.report.api import Figure, Format
 from otdabench.report.document import Document
-from otdabench.report.report import Report
+from otdabench.report.latex import to_latex
+from otdabench.report.report import Report, plugin_of
 from otdabench.report.text import slug
 from otdabench.results.loading import Results
 
@@ -28,13 +31,31 @@ def render(
     registry: Registry | None = None,
 ) -> str:
     """The report. Notes on data, failures and warnings are in it whatever the sections."""
+    sections = None if sections is None else [*sections, "notes"]
     report = Report(results, registry or Registry(reports_only=True), sections)
-    return report.plugin(Format, format).write_report(report)
+    return plugin_of(report.registry, Format, format).write_report(report)
+
+
+def write_tables(results: Results, folder: Path, registry: Registry | None = None) -> list[Path]:
+    """Write each of the suites' `tables` as NAME.tex.
+
+    One that cannot be built, as after a narrowed run, is removed. The full report says why.
+    """
+    report = Report(results, registry or Registry(reports_only=True), ["tables"])
+    written = []
+    for name in report.tables:
+        path = folder / f"{name}.tex"
+        try:
+            write_atomically(path, to_latex(replace(report, table_names=[name]).document).encode())
+            written.append(path)
+        except InputError:
+            path.unlink(missing_ok=True)
+    return written
 
 
 def against_papers(results: Results, registry: Registry | None = None) -> Document:
     """What `compare --published` shows."""
-    sections = ["claims", "published", "provenance"]
+    sections = ["claims", "published", "notes", "provenance"]
     report = Report(results, registry or Registry(reports_only=True), sections)
     return Document(f"{results.title} against the papers", report.document.blocks)
 
@@ -64,7 +85,7 @@ def figures(
     """Each figure, after a stem for its file that no other has."""
     seen: Counter[str] = Counter()
     for name in [each.name for each in report.registry.all("figure")] if names is None else names:
-        for title, figure in report.plugin(Figure, name).draw(report):
+        for title, figure in plugin_of(report.registry, Figure, name).draw(report):
             stem = slug(title) or slug(name)
             seen[stem] += 1
             yield (f"{stem}_{seen[stem]}" if seen[stem] > 1 else stem), figure

@@ -4,16 +4,18 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
 
-from otdabench.report.document import Document, Notes, Table, TableCell
+from otdabench.report.document import Column, Document, Notes, Table, TableCell
 from otdabench.report.text import one_line, slug
 
-_PREAMBLE = r"""% Needs \usepackage{booktabs}. With graphicx, a wide table is scaled to fit.
-% A character that the font lacks is shown by its code. If your preamble sets up the script in
-% another way, add \newcommand{\otdachar}[2]{#2} to it.
+_CHARACTERS = r"""% A character that the font lacks is shown by its code. If your preamble sets up
+% the script in another way, add \newcommand{\otdachar}[2]{#2} to it.
 \providecommand{\otdacode}[1]{[U+#1]\hskip0pt plus1em\relax}
 \providecommand{\otdachar}[2]{\ifdefined\Umathcode
-  \iffontchar\font"#1 #2\else\otdacode{#1}\fi\else\otdacode{#1}\fi}
+  \iffontchar\font"#1 #2\else\otdacode{#1}\fi\else\otdacode{#1}\fi}"""
+_PREAMBLE = r"""% Needs \usepackage{booktabs}. With graphicx, a wide table is scaled to fit.
 \providecommand{\otdafit}[1]{\begingroup\setbox0\hbox{#1}%
   \ifdim\wd0>\linewidth\ifdefined\resizebox\setbox0\hbox{\resizebox{\linewidth}{!}{#1}}\fi\fi
   \xdef\otdawidth{\the\ifdim\wd0<.6\linewidth\dimexpr.6\linewidth\relax\else\wd0\fi}%
@@ -31,6 +33,7 @@ _MATH = {
     **{"ε": "varepsilon", "µ": "mu", "\\": "backslash", "{": "{", "}": "}", "·": "cdot"},
     **{"→": "rightarrow", "←": "leftarrow", "↔": "leftrightarrow", "±": "pm", "×": "times"},
     **{"≥": "geq", "≤": "leq", "≈": "approx", "∞": "infty", "†": "dagger", "‡": "ddagger"},
+    "§": "S",
 }
 _LETTERS = {"ß": "ss", "æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE", "ø": "o", "Ø": "O"}
 _LETTERS |= {"ł": "l", "Ł": "L", "ı": "i", "…": "ldots", "`": "`"}
@@ -54,6 +57,7 @@ _LIGATURES = re.compile(r"(?<=[-,'])(?=[-,'])")
 
 # What a page of a paper holds, in characters across and lines down.
 _PAGE_WIDTH = 100
+_COLUMN_WIDTH = 60
 _PAGE_LINES = 48
 _HEADER_LINES = 4
 _RULED_LINE = 1.5
@@ -62,13 +66,14 @@ _WIDEST_HEADING = 28
 
 
 def to_latex(document: Document) -> str:
-    parts = [_PREAMBLE]
+    parts: list[str] = []
     for number, block in enumerate(document.blocks, 1):
         if isinstance(block, Table):
-            parts += _floats(block, f"tab:{slug(document.title)}-{number}")
+            parts += _floats(block, block.label or f"tab:{slug(document.title)}-{number}")
         else:
             parts.append(_notes(block))
-    return "\n\n".join(parts) + "\n"
+    needed = [_CHARACTERS] if any(r"\otdachar" in part for part in parts) else []
+    return "\n\n".join([_PREAMBLE, *needed, *parts]) + "\n"
 
 
 def escape(text: str) -> str:
@@ -92,31 +97,33 @@ def _floats(table: Table, label: str) -> Iterator[str]:
     heights = (1 + max(_width(c.text) for c in row.cells) // _WIDEST_TEXT for row in table.rows)
     lines = sum(heights) + _RULED_LINE * len(list(table.groups())) + _HEADER_LINES
     step = max(math.ceil(len(table.rows) / math.ceil(lines / _PAGE_LINES)), 1)
+    widths = [_column_width(table, n) for n in range(len(table.columns))]
+    is_wide = sum(widths) > _COLUMN_WIDTH if table.wide is None else table.wide
+    environment, place = ("table*", "!tp") if is_wide else ("table", "!htbp")
     tabulars = [
-        _tabular(Table(table.title, table.columns, table.rows[start : start + step]), band)
-        for band in _bands(table)
+        _tabular(replace(table, rows=table.rows[start : start + step]), band)
+        for band in ([list(range(len(widths)))] if table.wide else _bands(table, widths))
         for start in range(0, len(table.rows), step)
     ]
     together = max(int(_PAGE_LINES / lines), 1)
     for start in range(0, len(tabulars), together):
-        caption = escape(table.title) + (" (continued)" if start else "")
+        caption = (table.latex or escape(table.title)) + (" (continued)" if start else "")
         notes = " ".join(map(escape, table.notes)) if start + together >= len(tabulars) else ""
         yield "\n".join(
             [
-                r"\begin{table}[!htbp]",
+                rf"\begin{{{environment}}}[{place}]",
                 rf"\caption{{{caption}}}" + ("" if start else rf"\label{{{label}}}"),
                 r"\smallskip\footnotesize\setlength{\tabcolsep}{4pt}",
                 "\n\\medskip\n".join(tabulars[start : start + together]),
                 rf"\otdanotes{{{notes}}}",
-                r"\end{table}",
+                rf"\end{{{environment}}}",
             ]
         )
 
 
-def _bands(table: Table) -> list[list[int]]:
+def _bands(table: Table, widths: list[int]) -> list[list[int]]:
     """The columns of each band. Those up to the last one of text stand in all of them."""
-    widths = [_column_width(table, n) for n in range(len(table.columns))]
-    kept = 1 + max(n for n, column in enumerate(table.columns) if not column.numeric)
+    kept = 1 + max((n for n, column in enumerate(table.columns) if not column.numeric), default=0)
     numbers = range(kept, len(widths))
     room = max(_PAGE_WIDTH - sum(widths[:kept]), _PAGE_WIDTH // 2)
     count = max(math.ceil(sum(widths[kept:]) / room), 1)
@@ -146,15 +153,26 @@ def _wrapped(text: str, widest: int) -> str:
 def _tabular(table: Table, band: list[int]) -> str:
     columns = [table.columns[n] for n in band]
     layout = "".join("r" if column.numeric else "l" for column in columns)
-    headings = " & ".join(_heading(column.title) for column in columns)
+    headings = " & ".join(column.latex or _heading(column.title) for column in columns)
     longest = {n: max((_tail(row.cells[n]) for row in table.rows), key=len) for n in band}
-    lines = [rf"\otdafit{{\begin{{tabular}}{{{layout}}}", r"\toprule", headings + r" \\"]
+    lines = [rf"\otdafit{{\begin{{tabular}}{{{layout}}}", r"\toprule"]
+    lines += [*_spanning_headings(columns), headings + r" \\"]
     for group, rows in table.groups():
         lines.append(r"\midrule")
-        if group:
+        if one_line(group):
             lines.append(rf"\multicolumn{{{len(band)}}}{{l}}{{\emph{{{escape(group)}}}}} \\")
         lines += [" & ".join(_cell(r.cells[n], longest[n]) for n in band) + r" \\" for r in rows]
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}}"])
+
+
+def _spanning_headings(columns: list[Column]) -> list[str]:
+    cells, rules, start = [], [], 1
+    for group, run in groupby(columns, lambda column: column.group):
+        count = len(list(run))
+        cells.append(rf"\multicolumn{{{count}}}{{c}}{{{escape(group)}}}")
+        rules += [rf"\cmidrule(lr){{{start}-{start + count - 1}}}"] if group else []
+        start += count
+    return [" & ".join(cells) + r" \\", "".join(rules)] if rules else []
 
 
 def _heading(title: str) -> str:
@@ -166,9 +184,11 @@ def _heading(title: str) -> str:
 
 def _cell(cell: TableCell, longest_tail: str) -> str:
     """A number leaves room for the longest tail of its column, so that the digits line up."""
-    text, tail = _wrapped(cell.text, _WIDEST_TEXT), _tail(cell)
+    text, tail = cell.latex or _wrapped(cell.text, _WIDEST_TEXT), _tail(cell)
     if cell.bold:
         text = rf"\textbf{{{text}}}"
+    if cell.underline:
+        text = rf"\underline{{{text}}}"
     if cell.value is None or len(tail) == len(longest_tail):
         return text + tail
     return rf"{text}\rlap{{{tail}}}\phantom{{{longest_tail}}}"

@@ -10,6 +10,7 @@ from otdabench.report.text import one_line
 # Only what Markdown would act on, so that names such as `max_iter` stay readable as they are.
 _MARKUP = re.compile(r"[\\`*\[\]<|~$#]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 _STARTS_A_BLOCK = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+>=]))")
+_UNDERLINE = ("<ins>", "</ins>")
 
 
 def to_markdown(document: Document) -> str:
@@ -42,7 +43,7 @@ def _table(table: Table) -> str:
         lines += [next(body) for _ in rows]
     text = tabulate(
         lines,
-        [escape(column.title) for column in table.columns],
+        [escape(f"{c.group}: {c.title}" if c.group else c.title) for c in table.columns],
         tablefmt="pipe",
         colalign=["right" if column.numeric else "left" for column in table.columns],
         disable_numparse=True,
@@ -55,9 +56,9 @@ def _aligned(cells: list[TableCell], numeric: bool) -> list[str]:
     """Pad numbers on the right, so that their digits line up whatever follows them."""
     halves = []
     for cell in cells:
-        stars = "**" if cell.bold else ""
+        start, end = ("**", "**") if cell.bold else _UNDERLINE if cell.underline else ("", "")
         spread = f" ± {cell.spread}" if cell.spread else ""
-        halves.append((stars + escape(cell.text), spread + stars + cell.mark))
+        halves.append((start + escape(cell.text), spread + end + escape(cell.mark)))
     width = max((len(tail) for _, tail in halves), default=0) if numeric else 0
     return [head + tail.ljust(width) for head, tail in halves]
 

@@ -15,6 +15,7 @@ _TROUBLE = {
     "failed": "Failed",
     "timeout": "Timed out",
     "missing": "Missing",
+    "outdated": "Outdated",
     "unconverged": "Unconverged",
     "skipped": "Skipped",
 }
@@ -28,6 +29,7 @@ def caveats(results: Results) -> list[Notes]:
     for status, heading in _TROUBLE.items():
         cells = [cell for cell in results.cells if cell.status == status]
         lines += _summarise(heading, cells, _reasons)
+    lines += _summarise("Rerun without a score", results.cells, _failed_reruns)
     lines += _summarise("Warning", results.cells, lambda c: c.record.warnings if c.record else [])
     return [Notes("Notes", lines)] if lines else []
 
@@ -52,8 +54,15 @@ def provenance(results: Results) -> list[Notes]:
 
 def _reasons(cell: Result) -> list[str]:
     if cell.record is None:
-        return ["not run yet, or run with code or data that has since changed"]
-    return [cell.record.reason or ""]
+        return ["not run yet"]
+    return [cell.outdated or cell.record.reason or ""]
+
+
+def _failed_reruns(cell: Result) -> list[str]:
+    if (rerun := cell.failed_rerun) is None:
+        return []
+    outcome = ": ".join(filter(None, [_TROUBLE[rerun.status].lower(), rerun.reason]))
+    return [f"the earlier score stands; {outcome}"]
 
 
 def _summarise(

@@ -37,8 +37,8 @@ def significant(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}" if value else "0"
 
 
-def signed(points: float) -> str:
-    return f"{points:+z.1f}".replace("-", "−")
+def signed(points: float, decimals: int = 1) -> str:
+    return f"{points:+z.{decimals}f}".replace("-", "−")
 
 
 def option_text(value: JsonValue) -> str:

@@ -7,7 +7,9 @@ from otdabench_plugins.reports import figures, formats, sections
 @ob.hookimpl
 def otdabench_sections() -> list[type[ob.Section]]:
     return [
+        sections.Tables,
         sections.Leaderboards,
+        sections.Selection,
         sections.Fiction,
         sections.Speedup,
         sections.Timing,
@@ -24,6 +26,7 @@ def otdabench_figures() -> list[type[ob.Figure]]:
         figures.Sweep,
         figures.Time,
         figures.Shots,
+        figures.Ranks,
         figures.Published,
         figures.Scaling,
         figures.Scene,
@@ -32,4 +35,11 @@ def otdabench_figures() -> list[type[ob.Figure]]:
 
 @ob.hookimpl
 def otdabench_formats() -> list[type[ob.Format]]:
-    return [formats.Markdown, formats.Latex, formats.Html, formats.Csv, formats.Json]
+    return [
+        formats.Markdown,
+        formats.Latex,
+        formats.Html,
+        formats.Csv,
+        formats.Json,
+        formats.Predictions,
+    ]

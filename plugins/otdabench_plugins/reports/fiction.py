@@ -5,6 +5,7 @@ from statistics import fmean
 
 from otdabench.report.boards import Board, Item, generator_labels, spec_key
 from otdabench.report.document import NOTHING, Column, Row, Table, TableCell
+from otdabench.report.statistics import Draw
 from otdabench.report.text import significant
 from otdabench.results.records import Record
 
@@ -20,12 +21,12 @@ _METRICS: dict[str, tuple[str, Callable[[float], str]]] = {
 
 def fiction_tables(board: Board) -> list[Table]:
     # Every solver of a draw is given the same fiction, so each draw counts once.
-    fictions: dict[Hashable, dict[Item, dict[int, Record]]] = {}
+    fictions: dict[Hashable, dict[Item, dict[Draw, Record]]] = {}
     for (method, task), draws in board.series.items():
-        for seed, record in draws.records.items():
+        for draw, record in draws.records.items():
             if "fiction_accuracy" in record.metrics:
                 by_task = fictions.setdefault(spec_key(method.entry.identity.generator), {})
-                by_task.setdefault(task, {}).setdefault(seed, record)
+                by_task.setdefault(task, {}).setdefault(draw, record)
     if not fictions:
         return []
     labels = generator_labels(board)

@@ -1,17 +1,22 @@
 """The formats of a report."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, ClassVar
 
 from pydantic_core import to_json
 
 import otdabench as ob
 from otdabench.report.document import Document
-from otdabench.report.frame import cell_rows, to_csv
+from otdabench.report.frame import cell_rows, csv_text, to_csv
 from otdabench.report.latex import to_latex
 from otdabench.report.markdown import to_markdown
 from otdabench.report.report import Report
+from otdabench.results.loading import Result
+from otdabench_plugins.reports.leaderboard.layout import Layout
 
 _JSON_FORMAT = 1
+_IDENTITY = ("source", "target", "shots", "seed", "source_seed", "evaluation", "label_space")
+_ROW_COLUMNS = ("row", "true", "predicted", "confidence")
 
 
 class Markdown(ob.Format):
@@ -54,13 +59,13 @@ class Csv(ob.Format):
 
     name = "csv"
     version = 1
-    suffixes = (".csv",)
+    suffixes: ClassVar[tuple[str, ...]] = (".csv",)
 
     def write(self, document: Document) -> str:
         raise ob.InputError("only `report` writes CSV; choose markdown, latex, html or json")
 
     def write_report(self, report: Report) -> str:
-        return to_csv(report.results)
+        return to_csv(report.results, report.registry)
 
 
 class Json(ob.Format):
@@ -75,4 +80,44 @@ class Json(ob.Format):
         return to_json(content | more, indent=1, inf_nan_mode="null").decode() + "\n"
 
     def write_report(self, report: Report) -> str:
-        return self.write(report.document, cells=cell_rows(report.results))
+        return self.write(report.document, cells=cell_rows(report.results, report.registry))
+
+
+class Predictions(Csv):
+    """CSV with a line for each scored row of each cell: its name, its class and the answer."""
+
+    name = "predictions"
+    version = 1
+    suffixes = ()
+
+    def write_report(self, report: Report) -> str:
+        layout = Layout(report.spec, report.boards, lambda board: [])
+        cells = {
+            id(cell): cell
+            for board in layout.boards
+            for method in layout.methods([board])
+            for task in layout.tasks(board)
+            for cell in board.at(method, task).cells.values()
+        }
+        header = csv_text([["method", "backbone", *_IDENTITY, "status", "key", *_ROW_COLUMNS]])
+        lines = [csv_text(_prediction_lines(cell)) for cell in cells.values()]
+        if not any(lines):
+            raise ob.InputError("these results hold no predictions")
+        return "".join([header, *lines])
+
+
+def _prediction_lines(cell: Result) -> Iterator[list[object]]:
+    """Results of format 1 have neither rows' nor classes' names, so classes go by number."""
+    if (found := cell.predictions()) is None:
+        return
+    entry, count = cell.entry, len(found.true)
+    identity = [getattr(entry.identity, name) for name in _IDENTITY]
+    shared = [entry.method, entry.backbone, *identity, cell.status, entry.key]
+    true, predicted = (
+        [found.classes[n] if found.classes else n for n in numbers.tolist()]
+        for numbers in (found.true, found.predicted)
+    )
+    rows = [None] * count if found.rows is None else found.rows
+    sure = [None] * count if found.confidence is None else found.confidence.round(3).tolist()
+    for line in zip(rows, true, predicted, sure, strict=True):
+        yield [*shared, *line]

@@ -1,18 +1,33 @@
 """The sections of a report, in their order."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import otdabench as ob
-from otdabench.report.document import Block
-from otdabench.report.leaderboard import leaderboard
+from otdabench.report.document import Block, Table
 from otdabench.report.notes import caveats, provenance
 from otdabench.report.report import Report
+from otdabench.report.tables import TableSpec
 from otdabench_plugins.reports.fiction import fiction_tables
+from otdabench_plugins.reports.leaderboard.building import leaderboards
 from otdabench_plugins.reports.papers.claims import claim_blocks
 from otdabench_plugins.reports.papers.matching import find_matches
 from otdabench_plugins.reports.papers.numbers import published_blocks
+from otdabench_plugins.reports.papers.quotes import field_quotes, quotes
+from otdabench_plugins.reports.selection import selection_tables
 from otdabench_plugins.reports.speedups import speedup_tables
 from otdabench_plugins.reports.timing import timing_tables
+
+
+class Tables(ob.Section):
+    """The tables that the suite describes under `tables`."""
+
+    name = "tables"
+    version = 1
+    position = 5
+
+    def blocks(self, report: Report) -> Iterable[Block]:
+        return [table for spec in report.tables.values() for table in _tables(report, spec)]
 
 
 class Leaderboards(ob.Section):
@@ -23,7 +38,18 @@ class Leaderboards(ob.Section):
     position = 10
 
     def blocks(self, report: Report) -> Iterable[Block]:
-        return map(leaderboard, report.boards)
+        return _tables(report, report.spec)
+
+
+class Selection(ob.Section):
+    """The grid point that each criterion selects, beside the oracle's."""
+
+    name = "selection"
+    version = 1
+    position = 15
+
+    def blocks(self, report: Report) -> Iterable[Block]:
+        return [table for board in report.boards for table in selection_tables(board)]
 
 
 class Fiction(ob.Section):
@@ -68,7 +94,7 @@ class Claims(ob.Section):
     by_default = False
 
     def blocks(self, report: Report) -> Iterable[Block]:
-        return claim_blocks(report.boards)
+        return claim_blocks(report.boards_by("accuracy"))
 
 
 class Published(ob.Section):
@@ -80,7 +106,11 @@ class Published(ob.Section):
     by_default = False
 
     def blocks(self, report: Report) -> Iterable[Block]:
-        return published_blocks(find_matches(report.boards, report.results.published))
+        boards = [board for board in report.boards if field_quotes(board)]
+        tables = leaderboards(boards, TableSpec(quote=["*"]), field_quotes) if boards else []
+        rivals = [replace(table, title=f"Beside the field. {table.title}") for table in tables]
+        matches = find_matches(report)
+        return [*rivals, *(published_blocks(matches) if matches or not rivals else [])]
 
 
 class Caveats(ob.Section):
@@ -103,3 +133,8 @@ class Provenance(ob.Section):
 
     def blocks(self, report: Report) -> Iterable[Block]:
         return provenance(report.results)
+
+
+def _tables(report: Report, spec: TableSpec) -> list[Table]:
+    own = report.results.published
+    return leaderboards(report.boards_by(spec.metric), spec, lambda board: quotes(board, own))

@@ -7,6 +7,7 @@ from statistics import median
 
 from otdabench.report.boards import Board, Item, generator_labels, spec_key
 from otdabench.report.series import Machine, Series
+from otdabench.report.statistics import Draw
 from otdabench.report.text import differing, option_text, unique_labels
 from otdabench.results.records import Record, Spec
 from otdabench_plugins.reports.papers.literature import literature
@@ -54,7 +55,7 @@ def find_pairs(boards: list[Board]) -> dict[str, list[SolverPair]]:
                 for machine, runs in _timed(board.at(method, task)).items():
                     theirs = rival_runs.get(machine, {})
                     shared = sorted(runs.keys() & theirs.keys())
-                    ours = [runs[seed] for seed in shared or runs]
+                    ours = [runs[draw] for draw in shared or runs]
                     if other.cells:
                         pair = SolverPair(
                             (heading, task.label, board.title),
@@ -63,7 +64,7 @@ def find_pairs(boards: list[Board]) -> dict[str, list[SolverPair]]:
                             _solver(method),
                             _solver(rival),
                             ours,
-                            [theirs[seed] for seed in shared],
+                            [theirs[draw] for draw in shared],
                             other.absence,
                         )
                         pairs[where, machine].append(pair)
@@ -107,9 +108,9 @@ def unequal_options(solver: Spec, rival: Spec) -> list[str]:
     ]
 
 
-def _timed(draws: Series) -> dict[Machine, dict[int, Record]]:
-    timed: dict[Machine, dict[int, Record]] = defaultdict(dict)
-    for seed, record in draws.records.items():
+def _timed(draws: Series) -> dict[Machine, dict[Draw, Record]]:
+    timed: dict[Machine, dict[Draw, Record]] = defaultdict(dict)
+    for draw, record in draws.records.items():
         if record.solve_seconds:
-            timed[Machine.of(record)][seed] = record
+            timed[Machine.of(record)][draw] = record
     return timed

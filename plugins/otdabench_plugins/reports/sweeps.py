@@ -10,6 +10,7 @@ from pydantic import JsonValue
 
 from otdabench.report.boards import METHOD_PARTS, Board, Item, options_of
 from otdabench.report.series import Series
+from otdabench.report.statistics import Draw
 from otdabench.report.text import Options, unique_labels
 
 
@@ -31,15 +32,15 @@ class Sweep:
         spec = next(iter(self.points)).entry.identity.generator
         return spec.use if spec and self.option.startswith("generator.") else None
 
-    def bounds(self, series: Iterable[Series]) -> dict[str, dict[int, float]]:
-        """By name and seed. The first is in the option's units, so the lemma covers what is below.
+    def bounds(self, series: Iterable[Series]) -> dict[str, dict[Draw, float]]:
+        """By name and draw. The first is in the option's units, so the lemma covers what is below.
 
         The first paper holds ε against the Euclidean bound, although its ε limits each coordinate.
         Where the two differ, that reading comes second.
         """
-        metrics = {seed: r.metrics for draws in series for seed, r in draws.records.items()}
+        metrics = {draw: r.metrics for draws in series for draw, r in draws.records.items()}
         own, euclidean = (
-            {seed: found[name] for seed, found in sorted(metrics.items()) if name in found}
+            {draw: found[name] for draw, found in sorted(metrics.items()) if name in found}
             for name in (f"{self.name}_bound", "lemma_bound")
         )
         bounds = {"the lemma's bound": own} if own else {}

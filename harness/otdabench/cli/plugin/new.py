@@ -11,7 +11,7 @@ import typer
 from otdabench.errors import InputError, unknown
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*")
-_KIND_HELP = "dataset, backbone, generator, solver or baseline."
+_KIND_HELP = "dataset, backbone, generator, solver, baseline or metric."
 
 
 def new(
@@ -22,11 +22,11 @@ def new(
         typer.Option("--dir", metavar="DIR", help="Write it here, not to ./otdabench-NAME."),
     ] = None,
 ) -> None:
-    """Write an installable package with a working example, a test and a suite."""
+    """Write an installable package with a working example, and its test."""
     from otdabench.registry import KINDS, SUITE, Registry
 
-    if (kind := kind.lower()) not in KINDS:
-        raise InputError(unknown("kind", kind, KINDS))
+    if (kind := kind.lower()) not in (*KINDS, "metric"):
+        raise InputError(unknown("kind", kind, (*KINDS, "metric")))
     if not _NAME.fullmatch(name):
         raise InputError(f"{name!r} cannot be a name: use letters, digits and hyphens, as in my-ot")
     words = re.split("[-_]", name.lower())
@@ -44,10 +44,15 @@ def new(
     print(
         f"Edit {folder / package / kind}.py. To try it:",
         f"  pip install -e {shlex.quote(str(folder.absolute()))}",
-        f"  otdabench plugin check {name}",
-        f"  otdabench run {suite}",
+        *(f"  {command}" for command in _commands(kind, name, suite)),
         sep="\n",
     )
+
+
+def _commands(kind: str, name: str, suite: str) -> list[str]:
+    if kind == "metric":
+        return [f"otdabench report results/quickstart --metric {name}"]
+    return [f"otdabench plugin check {name}", f"otdabench run {suite}"]
 
 
 def _rendered(kind: str, name: str, package: str, suite: str, words: list[str]) -> dict[str, str]:
@@ -66,6 +71,7 @@ def _rendered(kind: str, name: str, package: str, suite: str, words: list[str]) 
         "package": package,
         "distribution": package.replace("_", "-"),
         "suite": suite,
+        "commands": _commands(kind, name, suite),
         "class_name": "".join(map(str.title, words if words[-1] == kind else [*words, kind])),
     }
     sources = {
@@ -73,9 +79,10 @@ def _rendered(kind: str, name: str, package: str, suite: str, words: list[str]) 
         "README.md": "README.md",
         f"{package}/__init__.py": "hooks.py",
         f"{package}/{kind}.py": f"{kind}.py",
-        f"{package}/{suite}.yaml": "suite.yaml",
-        f"tests/test_{kind}.py": "test.py",
+        f"tests/test_{kind}.py": "test_metric.py" if kind == "metric" else "test.py",
     }
+    if kind != "metric":
+        sources[f"{package}/{suite}.yaml"] = "suite.yaml"
     return {
         file: templates.get_template(f"{source}.jinja").render(values)
         for file, source in sources.items()

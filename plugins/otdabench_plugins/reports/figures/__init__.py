@@ -66,6 +66,19 @@ class Shots(Styled):
         return against_shots(report.boards)
 
 
+class Ranks(Styled):
+    """A critical-difference diagram of the methods' mean ranks over the tasks."""
+
+    name = "ranks"
+    version = 1
+
+    def drawings(self, report: Report) -> Iterator["Drawing"]:
+        from otdabench_plugins.reports.figures.ranks import rank_diagrams
+
+        for board in report.boards:
+            yield from rank_diagrams(board)
+
+
 class Published(Styled):
     """Measured scores against published ones."""
 
@@ -75,7 +88,7 @@ class Published(Styled):
     def drawings(self, report: Report) -> Iterator["Drawing"]:
         from otdabench_plugins.reports.figures.scatters import against_published
 
-        return against_published(find_matches(report.boards, report.results.published))
+        return against_published(find_matches(report))
 
 
 class Scaling(Styled):

@@ -14,11 +14,11 @@ from otdabench.report.series import Series
 from otdabench.report.statistics import Scores, deviation
 from otdabench.report.text import Options, option_text, unique_labels
 from otdabench_plugins.reports.figures.plotting import (
-    ACCURACY,
     GREY,
     Drawing,
     Legend,
     Look,
+    axis_label,
     left_out,
     looks,
     method_looks,
@@ -30,7 +30,7 @@ from otdabench_plugins.reports.figures.plotting import (
 from otdabench_plugins.reports.sweeps import Sweep, find_sweeps
 
 _WIDE_RANGE = 20
-_FICTION_LOOK = {"color": GREY, "linestyle": "--", "linewidth": 1}
+_FICTION_LOOK = {"color": GREY, "linestyle": ":", "linewidth": 1.2}
 
 
 def against_options(board: Board) -> Iterator[Drawing]:
@@ -61,7 +61,7 @@ def against_shots(boards: list[Board]) -> Iterator[Drawing]:
             continue
         styles = method_looks(family)
         shots = sorted(board.setting.shots for board in family)
-        figure, axes = panels(family[0].title_without_shots, [task.label for task in tasks])
+        figure, axes = panels(family[0].title_without("shots"), [task.label for task in tasks])
         legend: Legend = {}
         extras: Legend = {}
         for panel, task in zip(axes, tasks, strict=True):
@@ -72,8 +72,8 @@ def against_shots(boards: list[Board]) -> Iterator[Drawing]:
                     legend[method.label] = line
             panel.set_xticks(shots, map(str, shots))
             panel.minorticks_off()
-            panel.set(xlabel="Labelled rows a class", ylabel=ACCURACY)
-        yield Drawing(f"shots {family[0].title_without_shots}", figure, legend | extras)
+            panel.set(xlabel="Labelled rows a class", ylabel=axis_label(family[0].metric))
+        yield Drawing(f"shots {family[0].title_without('shots')}", figure, legend | extras)
 
 
 def _sweep_panel(
@@ -81,16 +81,16 @@ def _sweep_panel(
 ) -> None:
     series = {method: board.at(method, task) for sweep in sweeps for method in sweep.points}
     bounds = {
-        name: list(by_seed.values()) for name, by_seed in sweeps[0].bounds(series.values()).items()
+        name: list(by_draw.values()) for name, by_draw in sweeps[0].bounds(series.values()).items()
     }
     xs = _place_points(panel, sweeps, [median(found) for found in bounds.values()])
     fictions = set()
-    for sweep, look in zip(sweeps, looks([sweep.label for sweep in sweeps]), strict=True):
+    for sweep, look in zip(sweeps, looks(len(sweeps)), strict=True):
         points = [(xs[method], series[method]) for method in sweep.points]
         if line := _accuracy(panel, points, look, extras):
             legend[sweep.label] = line
         generators = frozenset(spec_key(method.entry.identity.generator) for method in sweep.points)
-        if sweep.generator and generators not in fictions:
+        if sweep.generator and board.metric.name == "accuracy" and generators not in fictions:
             fictions.add(generators)
             found = [(x, d.measure(lambda r: r.metrics.get("fiction_accuracy"))) for x, d in points]
             if line := _curve(panel, found, _FICTION_LOOK):
@@ -98,7 +98,7 @@ def _sweep_panel(
     for (name, values), dashes in zip(bounds.items(), (":", "-."), strict=False):
         panel.axvspan(min(values), max(values), color="black", alpha=0.06, linewidth=0)
         extras[name] = panel.axvline(median(values), color="black", linewidth=0.7, linestyle=dashes)
-    panel.set(xlabel=text(sweeps[0].name), ylabel=ACCURACY)
+    panel.set(xlabel=text(sweeps[0].name), ylabel=axis_label(board.metric))
     if panel.get_xscale() != "linear":
         plain_ticks(panel.xaxis)
 
@@ -148,11 +148,11 @@ def _curve(
     panel: Axes, points: Sequence[tuple[float, Scores]], look: Look, shade: float = 0.1
 ) -> Line2D | None:
     """Means, in a band of one standard deviation."""
-    found = sorted((x, list(scores.values())) for x, scores in points if scores)
+    found = sorted(((x, scores) for x, scores in points if scores), key=lambda point: point[0])
     if not found:
         return None
-    xs, means = [x for x, _ in found], [fmean(scores) for _, scores in found]
-    spreads = [deviation(scores) if len(scores) > 1 else 0.0 for _, scores in found]
+    xs, means = [x for x, _ in found], [fmean(scores.values()) for _, scores in found]
+    spreads = [deviation(scores) for _, scores in found]
     low, high = ([m + sign * s for m, s in zip(means, spreads, strict=True)] for sign in (-1, 1))
     panel.fill_between(xs, low, high, color=look["color"], alpha=min(shade, 0.1), linewidth=0)
     return panel.plot(xs, means, **look)[0]

@@ -2,7 +2,6 @@
 
 import math
 import textwrap
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -15,14 +14,20 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+import otdabench as ob
 from otdabench.report.boards import Board, Item
 from otdabench.report.text import code_point, one_line
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-ACCURACY = "Accuracy (%)"
+# Okabe and Ito's colours, which colour-blind readers can tell apart, and four of Tol's.
+_COLOURS = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"),
+    *("#882255", "#999933", "#332288", "#117733"),
+)
 GREY = "#6b7280"
-_MARKERS = "os^Dv<>PXph*d"
+_MARKERS = "os^DvP*X<>"
+_FILLS = ("full", "left", "bottom", "right", "top")
+_DASHES = ("-", "--", "-.")
+HOLLOW: dict[str, Any] = {"markerfacecolor": "white"}
 
 _STYLE = {
     "font.size": 8,
@@ -30,6 +35,7 @@ _STYLE = {
     "figure.titlesize": 9,
     "legend.fontsize": 7.5,
     "legend.frameon": False,
+    "legend.handlelength": 3,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.linewidth": 0.6,
@@ -38,7 +44,7 @@ _STYLE = {
     "grid.color": "#e5e7eb",
     "grid.linewidth": 0.5,
     "lines.linewidth": 1.2,
-    "lines.markersize": 4,
+    "lines.markersize": 5,
     "lines.markeredgewidth": 0.5,
     "text.parse_math": False,
     "pdf.fonttype": 42,
@@ -73,26 +79,28 @@ def text(label: str, width: int = 40) -> str:
     return textwrap.fill(known, width, break_on_hyphens=False)
 
 
-def looks(groups: Sequence[str]) -> list[Look]:
-    """A style for each of several things: a colour for its group, a marker for its place in it."""
-    order = list(dict.fromkeys(groups))
-    seen: Counter[str] = Counter()
-    styles: list[Look] = []
-    for group in groups:
-        colour = _COLOURS[order.index(group) % len(_COLOURS)]
-        rounds, marker = divmod(
-            seen[group] if len(order) < len(groups) else len(styles), len(_MARKERS)
-        )
-        face = "white" if rounds % 2 else colour
-        styles.append({"color": colour, "marker": _MARKERS[marker], "markerfacecolor": face})
-        seen[group] += 1
-    return styles
+def looks(count: int) -> list[Look]:
+    """A style for each of several things. Markers, fills and dashes tell them apart in grey."""
+    return [
+        {
+            "color": _COLOURS[n % len(_COLOURS)],
+            "marker": _MARKERS[n % len(_MARKERS)],
+            "fillstyle": _FILLS[n // len(_MARKERS) % len(_FILLS)],
+            "markerfacecoloralt": "white",
+            "linestyle": _DASHES[n % len(_DASHES)],
+        }
+        for n in range(count)
+    ]
 
 
 def method_looks(boards: Iterable[Board]) -> dict[Item, Look]:
     """A style for every method of the boards, so that it looks the same in each figure."""
     methods = list(dict.fromkeys(method for board in boards for method in board.methods))
-    return dict(zip(methods, looks([method.entry.group for method in methods]), strict=True))
+    return dict(zip(methods, looks(len(methods)), strict=True))
+
+
+def axis_label(metric: ob.Metric, prefix: str = "") -> str:
+    return text(prefix + metric.label + (f" ({metric.unit})" if metric.unit else ""))
 
 
 def panels(title: str, names: Sequence[str], scale: float = 1.0) -> tuple[Figure, list[Axes]]:

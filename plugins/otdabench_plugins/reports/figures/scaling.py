@@ -6,8 +6,10 @@ from collections.abc import Hashable, Iterator
 from otdabench.report.boards import Board, spec_key
 from otdabench.report.series import mark_of
 from otdabench_plugins.reports.figures.plotting import (
+    HOLLOW,
     Drawing,
     Legend,
+    Look,
     looks,
     panels,
     plain_ticks,
@@ -32,7 +34,7 @@ def scaling_plots(boards: list[Board]) -> Iterator[Drawing]:
             continue
         labels = solver_labels(pairs)
         solvers = list(dict.fromkeys(spec_key(pair.solver) for pair in pairs))
-        styles = dict(zip(solvers, looks([labels[solver] for solver in solvers]), strict=True))
+        styles = dict(zip(solvers, looks(len(solvers)), strict=True))
         figure, axes = panels(where, [_held_sizes(found, n) for n, found in slices.items()])
         legend: Legend = {}
         extras: Legend = {}
@@ -40,10 +42,11 @@ def scaling_plots(boards: list[Board]) -> Iterator[Drawing]:
             for solver, look in styles.items():
                 own = [pair for pair in found if spec_key(pair.solver) == solver]
                 own.sort(key=lambda pair: pair.size[axis])
-                hollow = {"linestyle": "--", "markerfacecolor": "white"}
+                ours: Look = {**look, "linestyle": "-"}
+                theirs: Look = {**look, **HOLLOW, "linestyle": "--"}
                 for runs, style in (
-                    ([(pair.solver, pair.size[axis], pair.ours) for pair in own], look),
-                    ([(r.rival, r.size[axis], r.theirs) for r in own if r.theirs], look | hollow),
+                    ([(pair.solver, pair.size[axis], pair.ours) for pair in own], ours),
+                    ([(r.rival, r.size[axis], r.theirs) for r in own if r.theirs], theirs),
                 ):
                     points = [(size, solve_time(records)) for _, size, records in runs]
                     if points:

@@ -10,11 +10,12 @@ from otdabench.report.boards import Board
 from otdabench.report.series import UNCONVERGED, mark_of
 from otdabench.report.statistics import deviation
 from otdabench_plugins.reports.figures.plotting import (
-    ACCURACY,
     GREY,
+    HOLLOW,
     Drawing,
     Legend,
     Look,
+    axis_label,
     left_out,
     method_looks,
     panels,
@@ -24,6 +25,8 @@ from otdabench_plugins.reports.figures.plotting import (
 )
 from otdabench_plugins.reports.papers.matching import MARGIN, Match, closest
 from otdabench_plugins.reports.times import timed_by_machine, typical
+
+_POINT: Look = {"linestyle": ""}
 
 
 def against_time(board: Board) -> Iterator[Drawing]:
@@ -42,18 +45,19 @@ def against_time(board: Board) -> Iterator[Drawing]:
         legend: Legend = {}
         extras: Legend = {}
         for method, look, seconds, accuracy in points:
-            legend[method.label] = panel.plot(seconds, accuracy, **look, ls="", markersize=5.5)[0]
+            legend[method.label] = panel.plot(seconds, accuracy, **look | _POINT, markersize=6.5)[0]
             if mark_of(record for task in tasks for record in timed[method, task]):
                 ring(panel, seconds, accuracy, extras)
         if len(points) < len(board.methods):
             left_out(extras)
         times = sorted(seconds for _, _, seconds, _ in points)
-        front = [max(a for _, _, seconds, a in points if seconds <= time) for time in times]
+        best = max if board.metric.higher_is_better else min
+        front = [best(a for _, _, seconds, a in points if seconds <= time) for time in times]
         extras["the best in that time"] = panel.step(
             times, front, where="post", color=GREY, linewidth=0.7, linestyle=":", zorder=1
         )[0]
         panel.set(xscale="log", xlabel=text(f"Seconds on {machine}", 60))
-        panel.set_ylabel(ACCURACY if len(tasks) == 1 else "Average accuracy (%)")
+        panel.set_ylabel(axis_label(board.metric, "" if len(tasks) == 1 else "Average: "))
         plain_ticks(panel.xaxis)
         yield Drawing(f"time {board.title}", figure, legend | extras)
 
@@ -61,17 +65,19 @@ def against_time(board: Board) -> Iterator[Drawing]:
 def against_published(matches: list[Match]) -> Iterator[Drawing]:
     by_table: dict[str, list[Match]] = defaultdict(list)
     for match in closest(matches):
-        if match.draws.complete:
+        if match.draws.complete and not match.draws.outdated:
             by_table[match.published.reference.table].append(match)
     for table, found in sorted(by_table.items()):
         figure, (panel,) = panels(f"Measured against {table}", [""], scale=1.35)
         styles = method_looks(match.board for match in found)
-        legend: Legend = {m.method.label: Line2D([], [], ls="", **styles[m.method]) for m in found}
+        legend: Legend = {
+            m.method.label: Line2D([], [], **styles[m.method] | _POINT) for m in found
+        }
         for match in found:
-            scores, look = match.draws.scores.values(), styles[match.method]
+            scores, look = match.draws.scores, styles[match.method] | _POINT
             x, y = match.published.accuracy, match.draws.mean
             spread = deviation(scores) if len(scores) > 1 else None
-            face: Look = {"markerfacecolor": "white"} if match.differences else {}
+            face = HOLLOW if match.differences else {}
             panel.errorbar(x, y, spread, **look | face, elinewidth=0.6, markeredgewidth=0.7)
             if UNCONVERGED in match.draws.mark:
                 ring(panel, x, y, legend)

@@ -26,11 +26,12 @@ Array = NDArray[Any]
 def scenes(boards: list[Board]) -> Iterator[Drawing]:
     for board in boards:
         for (method, task), draws in board.series.items():
-            for seed, record in draws.records.items():
-                cell = draws.cells[seed]
+            for draw, record in draws.records.items():
+                cell = draws.cells[draw]
                 scene = cell.store.scene(cell.entry.key)
                 if scene is not None:
-                    name = f"{task.label}, {method.label}, seed {seed}"
+                    name = f"{task.label}, {method.label}, seed {draw.seed}"
+                    name += f", source seed {draw.source_seed}" if draw.source_seed else ""
                     title = f"{name} ({board.title}): {record.accuracy:.1f}% right"
                     yield _draw(scene, f"scene {name} {board.title}", title)
 

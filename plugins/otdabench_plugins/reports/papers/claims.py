@@ -39,15 +39,19 @@ def claim_blocks(boards: list[Board]) -> list[Block]:
 
 
 def _table(board: Board, contrasts: list[Contrast]) -> Table:
-    cells = {cell.entry.key: cell for each in contrasts for cell in each.cells}
+    cells = {id(cell): cell for each in contrasts for cell in each.cells}
     accuracies = resample_rows(cell for cell in cells.values() if cell.has_score)
     columns = [
         Column("Comparison", numeric=False),
-        *map(Column, ("Difference", f"{1 - LEVEL:.0%} interval", "Tasks", "For", "Against")),
+        *map(
+            Column,
+            ("Difference", f"{1 - LEVEL:.0%} interval", "Over solvers", "Tasks", "For", "Against"),
+        ),
         Column("Verdict", numeric=False),
     ]
     notes = [
         "Points of accuracy on paired draws, averaged over solvers and tasks.",
+        "Over solvers: the least and the greatest difference of any one solver.",
         "Intervals resample test rows and draws. For, against: tasks whose own interval decides.",
     ]
     if any(contrast.claim == FALLS_PAST_BOUND for contrast in contrasts):
@@ -57,21 +61,21 @@ def _table(board: Board, contrasts: list[Contrast]) -> Table:
     return with_legend(Table(f"Claims: {board.title}", columns, rows, notes))
 
 
-def _judged(contrast: Contrast, accuracies: dict[str, Resampled]) -> list[TableCell]:
+def _judged(contrast: Contrast, accuracies: dict[int, Resampled]) -> list[TableCell]:
     def mean(side: list[Result]) -> Resampled:
-        return np.asarray(np.mean([accuracies[cell.entry.key] for cell in side], axis=0))
+        return np.asarray(np.mean([accuracies[id(cell)] for cell in side], axis=0))
 
     tasks = [
         {
-            seed: mean(first) - mean(second)
-            for seed, (first, second) in draws.items()
-            if all(cell.entry.key in accuracies for cell in (*first, *second))
+            draw: mean(first) - mean(second)
+            for draw, (first, second) in draws.items()
+            if all(id(cell) in accuracies for cell in (*first, *second))
         }
         for draws in contrast.tasks
     ]
     tasks = [draws for draws in tasks if len(draws) > 1]
     if not tasks:
-        return [*[NOTHING] * 5, TableCell("not tested: needs two draws with their predictions")]
+        return [*[NOTHING] * 6, TableCell("not tested: needs two draws with their predictions")]
     whole = sum(map(len, tasks)) == sum(map(len, contrast.tasks))
     mark = mark_of(cell.record for cell in contrast.cells if cell.record) + (
         "" if whole else INCOMPLETE
@@ -88,6 +92,27 @@ def _judged(contrast: Contrast, accuracies: dict[str, Resampled]) -> list[TableC
     return [
         TableCell(signed(overall.estimate), overall.estimate, mark=mark),
         TableCell(f"{signed(overall.low)} to {signed(overall.high)}", overall.low),
+        _solver_range(contrast, accuracies),
         *(TableCell(str(count), count) for count in counts),
         TableCell(verdict),
     ]
+
+
+def _solver_range(contrast: Contrast, accuracies: dict[int, Resampled]) -> TableCell:
+    """On the draws that the claim's mean is over."""
+    if contrast.solvers < 2:
+        return NOTHING
+
+    def scores(side: list[Result]) -> Resampled:
+        return np.array([accuracies[id(cell)][0] for cell in side])
+
+    means = []
+    for task in contrast.tasks:
+        gaps = [
+            scores(first) - scores(second)
+            for first, second in task.values()
+            if all(id(cell) in accuracies for cell in (*first, *second))
+        ]
+        means += [np.mean(gaps, axis=0)] if len(gaps) > 1 else []
+    low, *_, high = sorted(np.mean(means, axis=0).tolist())
+    return TableCell(f"{signed(low)} to {signed(high)}", low)

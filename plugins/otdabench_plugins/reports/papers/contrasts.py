@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from itertools import product
 
 from otdabench.report.boards import Board, Item, generator_labels, spec_key
+from otdabench.report.statistics import Draw
 from otdabench.report.text import counted
 from otdabench.results.loading import Result
+from otdabench_plugins.reports.leaderboard.grids import ORACLE, grids
 from otdabench_plugins.reports.papers.literature import literature
 from otdabench_plugins.reports.sweeps import Sweep, find_sweeps
 
@@ -24,8 +26,11 @@ Sides = tuple[list[Result], list[Result]]
 class Contrast:
     claim: str
     label: str
-    tasks: list[dict[int, Sides]]
-    """For each task, by seed."""
+    tasks: list[dict[Draw, Sides]]
+    """For each task, by draw."""
+
+    solvers: int = 1
+    """The first side has a cell for each. The second has one too, or one for all."""
 
     @property
     def cells(self) -> list[Result]:
@@ -37,10 +42,12 @@ def find_contrasts(board: Board) -> Iterator[Contrast]:
     fictions: dict[str, list[Item]] = defaultdict(list)
     classics: dict[str, list[Item]] = defaultdict(list)
     baselines: dict[str, list[Item]] = defaultdict(list)
-    settled = {board.entry(method).selection for method in board.selected}
+    settled = [g for g in grids(board) if g.choice.point and g.choice.criterion != ORACLE]
+    selected = {grid.choice.point for grid in settled}
+    rejected = {point for grid in settled for point in grid.points} - selected
     for method in board.methods:
         cell = method.entry.identity
-        if method not in board.selected and board.entry(method).selection in settled:
+        if method in rejected:
             continue
         if cell.baseline:
             baselines[cell.baseline.use].append(method)
@@ -49,9 +56,10 @@ def find_contrasts(board: Board) -> Iterator[Contrast]:
             kind[labels[spec_key(cell.generator)]].append(method)
 
     for (fiction, methods), (classic, rivals) in product(fictions.items(), classics.items()):
-        pairs = {method: rival for method in methods if (rival := _match(board, method, rivals))}
+        pairs = {method: rival for method in methods if (rival := _match(method, rivals, selected))}
         label = f"{fiction} − {classic}, {counted(len(pairs), 'solver')}"
-        yield Contrast(BEATS_CLASSIC, label, _on_shared_draws(board, [*pairs], [*pairs.values()]))
+        tasks = _on_shared_draws(board, [*pairs], [*pairs.values()])
+        yield Contrast(BEATS_CLASSIC, label, tasks, len(pairs))
     yield from _against(board, BEATS_NO_ADAPTATION, fictions, baselines[roles.no_adaptation])
     for sweep in find_sweeps(board):
         yield from _across_bounds(board, sweep)
@@ -59,7 +67,7 @@ def find_contrasts(board: Board) -> Iterator[Contrast]:
     yield from _against(board, BEATS_CONTROLS, fictions, controls)
 
 
-def _match(board: Board, method: Item, rivals: list[Item]) -> Item | None:
+def _match(method: Item, rivals: list[Item], selected: set[Item | None]) -> Item | None:
     """The rival with the same solver and options, or with those that validation chose for each."""
     solver = method.entry.identity.solver
     tuned = None
@@ -67,7 +75,7 @@ def _match(board: Board, method: Item, rivals: list[Item]) -> Item | None:
         other = rival.entry.identity.solver
         if other == solver:
             return rival
-        if solver and other and other.use == solver.use and {method, rival} <= board.selected:
+        if solver and other and other.use == solver.use and {method, rival} <= selected:
             tuned = rival
     return tuned
 
@@ -78,38 +86,38 @@ def _against(
     for fiction, methods in fictions.items():
         for baseline in baselines:
             label = f"{fiction} − {baseline.label}, {counted(len(methods), 'solver')}"
-            yield Contrast(claim, label, _on_shared_draws(board, methods, [baseline]))
+            yield Contrast(claim, label, _on_shared_draws(board, methods, [baseline]), len(methods))
 
 
-def _on_shared_draws(board: Board, ours: list[Item], theirs: list[Item]) -> list[dict[int, Sides]]:
+def _on_shared_draws(board: Board, ours: list[Item], theirs: list[Item]) -> list[dict[Draw, Sides]]:
     tasks = []
     for task in board.tasks if ours else []:
         first, second = ([board.at(m, task).cells for m in side] for side in (ours, theirs))
-        seeds = set(first[0]).intersection(*first, *second)
-        tasks.append({s: ([c[s] for c in first], [c[s] for c in second]) for s in sorted(seeds)})
+        shared = set(board.at(ours[0], task).distinct).intersection(*first, *second)
+        tasks.append({s: ([c[s] for c in first], [c[s] for c in second]) for s in sorted(shared)})
     return tasks
 
 
 def _across_bounds(board: Board, sweep: Sweep) -> list[Contrast]:
     """In each draw, the largest value within that draw's bound, against all beyond it."""
-    readings: dict[str, list[dict[int, Sides]]] = defaultdict(list)
+    readings: dict[str, list[dict[Draw, Sides]]] = defaultdict(list)
     for task in board.tasks:
         series = {method: board.at(method, task) for method in sweep.points}
         bounds = sweep.bounds(series.values())
-        for name, by_seed in bounds.items():
+        for name, by_draw in bounds.items():
             readings[name].append({})
-            for seed, bound in by_seed.items():
-                auto = next(iter(bounds.values())).get(seed)
+            for draw, bound in by_draw.items():
+                auto = next(iter(bounds.values())).get(draw)
                 points = [
-                    (value, draws.cells[seed])
+                    (value, draws.cells[draw])
                     for method, draws in series.items()
-                    if seed in draws.cells and (value := sweep.position(method, auto)) is not None
+                    if draw in draws.cells and (value := sweep.position(method, auto)) is not None
                 ]
                 points.sort(key=lambda point: point[0])
                 within = [cell for value, cell in points if value <= bound]
                 if 0 < len(within) < len(points):
                     beyond = [cell for _, cell in points[len(within) :]]
-                    readings[name][-1][seed] = (within[-1:], beyond)
+                    readings[name][-1][draw] = (within[-1:], beyond)
     return [
         Contrast(FALLS_PAST_BOUND, f"{sweep.label}, {name}", tasks)
         for name, tasks in readings.items()

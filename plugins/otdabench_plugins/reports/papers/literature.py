@@ -31,8 +31,43 @@ class Roles(BaseModel):
     controls: list[str]
 
 
+class Source(BaseModel):
+    """Who reported some rows of `field.csv`, and under what protocol."""
+
+    about: str
+    split: str = "none"
+    evaluation: Evaluation = "transductive"
+    checkpoint: str = ""
+    """Which epoch is reported, where labels are known to choose it."""
+
+
+class Classes(BaseModel):
+    """The target's known classes: how many, and some or all of their names."""
+
+    count: int
+    among: list[str] = []
+
+
+class Field(BaseModel):
+    methods: dict[str, str]
+    """What `field.csv` calls each baseline."""
+
+    sources: dict[str, Source]
+    classes: dict[str, dict[str, Classes]]
+    """By benchmark and label space."""
+
+    def citation(self, name: str) -> str:
+        source = self.sources[name]
+        epoch = f"; the epoch is {source.checkpoint}" if source.checkpoint else ""
+        return f"{name}: {source.about}{epoch}."
+
+
 class Literature(BaseModel):
     papers: dict[str, Paper]
+    defining: dict[str, dict[str, list[JsonValue]]]
+    """By plugin and option, the values that make it the published method. If none, any but 0."""
+
+    field: Field
     stand_ins: dict[str, str]
     """Datasets that may be set beside a published one, though never as comparable."""
 

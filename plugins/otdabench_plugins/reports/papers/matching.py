@@ -5,18 +5,27 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from otdabench.report.boards import METHOD_PARTS, Board, Item
+import otdabench as ob
+from otdabench.report.boards import METHOD_PARTS, Board, Item, plugin_names
+from otdabench.report.report import Report, plugin_of
 from otdabench.report.series import Series
-from otdabench.report.statistics import ROUNDING, half_interval
+from otdabench.report.statistics import ROUNDING, estimate
 from otdabench.report.text import option_text
 from otdabench.results.published import shipped_published
 from otdabench.results.records import Entry, PublishedValue, Spec
+from otdabench_plugins.reports.papers.field import (
+    Difference,
+    FieldValue,
+    protocol_differences,
+    values_on,
+)
 from otdabench_plugins.reports.papers.literature import literature
 
 MARGIN = 2.0
-"""Points within which two accuracies match, whatever our interval."""
+"""Points within which two accuracies match. A wider interval of ours cannot show a match."""
 
 NOT_COMPARABLE = "not comparable"
+UNDECIDED = "undecided"
 
 
 class Candidate(NamedTuple):
@@ -25,12 +34,6 @@ class Candidate(NamedTuple):
     """Whether it is from a suite's own file."""
 
     table_shots: set[int]
-
-
-class Difference(NamedTuple):
-    what: str
-    ours: str
-    theirs: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,19 +46,27 @@ class Match:
     differences: list[Difference]
 
     @property
+    def reach(self) -> float:
+        """Half the width of our mean's interval."""
+        return estimate(self.draws.scores).reach()
+
+    @property
     def verdict(self) -> str:
+        if self.draws.outdated:
+            return "outdated"
         if not self.draws.complete:
             return "incomplete"
         if self.differences:
             return NOT_COMPARABLE
         gap = self.draws.mean - self.published.accuracy
-        if abs(gap) <= max(MARGIN, half_interval(self.draws.scores.values())) + ROUNDING:
-            return "matches"
-        return "above" if gap > 0 else "below"
+        if abs(gap) > max(MARGIN, self.reach) + ROUNDING:
+            return "above" if gap > 0 else "below"
+        return "matches" if self.reach <= MARGIN else UNDECIDED
 
 
-def find_matches(boards: list[Board], own: list[PublishedValue]) -> list[Match]:
+def find_matches(report: Report) -> list[Match]:
     """Each published number that a method's cells on a task answer to."""
+    own = report.results.published
     by_row: dict[str, list[Candidate]] = defaultdict(list)
     values = [*own, *shipped_published()]
     shots = {(value.paper, value.table, value.shots) for value in values}
@@ -65,8 +76,8 @@ def find_matches(boards: list[Board], own: list[PublishedValue]) -> list[Match]:
         }
         by_row[value.reference.row].append(Candidate(value, position < len(own), table_shots))
     matches, seen = [], set()
-    for board in boards:
-        for method in board.methods:
+    for board in report.boards_by("accuracy"):
+        for method in (*board.methods, *board.outdated):
             for task in board.tasks:
                 draws = board.at(method, task)
                 # A method without labels may be on several boards.
@@ -76,6 +87,13 @@ def find_matches(boards: list[Board], own: list[PublishedValue]) -> list[Match]:
                         Match(board, method, task, draws, value, differences)
                         for value, differences in _answers(draws, by_row)
                     ]
+                    for value in _field_answers(draws):
+                        scored = Series(
+                            plugin_of(report.registry, ob.Metric, value.metric), draws.cells
+                        )
+                        unlike = [*_common_differences(draws, value, is_own=False)]
+                        unlike += protocol_differences(draws, value)
+                        matches.append(Match(board, method, task, scored, value, unlike))
     return matches
 
 
@@ -83,7 +101,7 @@ def closest(matches: list[Match]) -> list[Match]:
     """Drop each that differs from the paper in all the ways that another run does, and in more."""
     scored: dict[PublishedValue, set[frozenset[Difference]]] = defaultdict(set)
     for match in matches:
-        if match.draws.complete:
+        if match.draws.complete and not match.draws.outdated:
             scored[match.published].add(frozenset(match.differences))
     return [
         match
@@ -99,8 +117,7 @@ def _answers(
     """The closest value in the method's own table, or else in each table that may be meant."""
     entry = draws.entry
     cell = entry.identity
-    names = " + ".join(spec.use for part in METHOD_PARTS if (spec := getattr(cell, part)))
-    row = entry.reference.row if entry.reference else names.casefold()
+    row = entry.reference.row if entry.reference else plugin_names(cell).casefold()
     nearest: dict[str, tuple[tuple[int, bool], PublishedValue, list[Difference]]] = {}
     for value, is_own, table_shots in by_row.get(row, []):
         table = value.reference.table
@@ -119,6 +136,40 @@ def _answers(
     return [(value, found) for distance, value, found in nearest.values() if distance == least]
 
 
+def _field_answers(draws: Series) -> list[FieldValue]:
+    """From each source that has the method, its value in the closest setting."""
+    cell = draws.entry.identity
+    printed = literature().field.methods.get(plugin_names(cell))
+    values = [value for value in values_on(cell) if value.baseline == printed]
+    values = [value for value in values if value.label_space == cell.label_space] or values
+    values.sort(key=lambda v: (v.backbone != cell.backbone.use, v.shots not in _shots(draws)))
+    return list({value.paper: value for value in reversed(values)}.values())
+
+
+def _shots(draws: Series) -> set[int]:
+    """Until a cell has a score, it is not known whether its method takes labels."""
+    shots = draws.entry.identity.shots
+    return {shots if record.labelled_rows else 0 for record in draws.records.values()} or {0, shots}
+
+
+def _common_differences(draws: Series, value: PublishedValue, is_own: bool) -> Iterator[Difference]:
+    """Those that can be told for any published number."""
+    cell = draws.entry.identity
+    for note in sorted({note for record in draws.records.values() for note in record.data_notes}):
+        yield Difference("data", note.rstrip("."))
+    if value.backbone not in (cell.backbone.use, is_own and draws.entry.backbone.casefold()):
+        yield Difference("backbone", cell.backbone.use, value.backbone)
+    if value.shots not in (budgets := _shots(draws)):
+        yield Difference("shots", str(max(budgets)), str(value.shots))
+    for spec in filter(None, (cell.generator, cell.solver, cell.baseline)):
+        for option, used in literature().defining.get(spec.use, {}).items():
+            # A suite's own numbers may be of any setting, but not of a method that is switched off.
+            found = spec.options.get(option)
+            if found == 0 or (used and not is_own and found not in (*used, None)):
+                theirs = " or ".join(map(option_text, used)) or "above 0"
+                yield Difference(option.replace("_", " "), option_text(found), theirs)
+
+
 def _names(label: str, data: Spec, is_own: bool) -> list[str]:
     """What a file may call a domain. Only the suite's own file knows the suite's names."""
     stand_in = literature().stand_ins.get(data.use)
@@ -132,14 +183,9 @@ def _differences(
     for data, published in ((cell.source_data, value.source), (cell.target_data, value.target)):
         if literature().stand_ins.get(data.use) == published:
             yield Difference("data", data.use, published)
-    for note in sorted({note for record in records for note in record.data_notes}):
-        yield Difference("data", note.rstrip("."))
-    if value.backbone not in (cell.backbone.use, is_own and entry.backbone.casefold()):
-        yield Difference("backbone", cell.backbone.use, value.backbone)
-    # Until a cell has a score, it is not known whether its method takes labels.
-    budgets = {cell.shots if record.labelled_rows else 0 for record in records} or {0, cell.shots}
-    if value.shots not in budgets:
-        yield Difference("shots", str(max(budgets)), str(value.shots))
+    yield from _common_differences(draws, value, is_own)
+    if cell.label_space != "shared" and not is_own:
+        yield Difference("label space", cell.label_space, "shared")
     paper = literature().papers.get(value.paper)
     if paper is None:
         if cell.evaluation == "validation":

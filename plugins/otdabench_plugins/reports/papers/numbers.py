@@ -1,14 +1,22 @@
 """Measured accuracy beside published accuracy."""
 
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
 from otdabench.report.document import NOTHING, Block, Column, Notes, Row, Table, TableCell, grouped
-from otdabench.report.series import with_legend
-from otdabench.report.statistics import LEVEL, ROUNDING, half_interval
+from otdabench.report.series import OUTDATED, with_legend
+from otdabench.report.statistics import LEVEL
 from otdabench.report.text import counted, listed, signed
+from otdabench_plugins.reports.papers.field import FieldValue
 from otdabench_plugins.reports.papers.literature import literature
-from otdabench_plugins.reports.papers.matching import MARGIN, NOT_COMPARABLE, Match, closest
+from otdabench_plugins.reports.papers.matching import (
+    MARGIN,
+    NOT_COMPARABLE,
+    UNDECIDED,
+    Match,
+    closest,
+)
 
 
 def published_blocks(matches: list[Match]) -> list[Block]:
@@ -25,11 +33,13 @@ def published_blocks(matches: list[Match]) -> list[Block]:
     ]
     cited = sorted({match.published.paper for match in matches} & literature().papers.keys())
     citations = [f"{name}: {literature().papers[name].citation}" for name in cited]
-    remarks = [
+    field = (match.published for match in matches)
+    citations += sorted({f"{v.paper}: {v.where}." for v in field if isinstance(v, FieldValue)})
+    lists = [
         Notes("Left out, since a closer run stands beside the number", left_out),
         Notes("Papers", citations),
     ]
-    return [*tables, *(each for each in remarks if each.lines)]
+    return [*tables, *(each for each in lists if each.lines)]
 
 
 def _by_title(matches: Iterable[Match]) -> dict[str, list[Match]]:
@@ -64,10 +74,15 @@ def _table(title: str, matches: list[Match]) -> Table:
     verdicts = [match.verdict for match in matches]
     tally = ", ".join(f"{verdicts.count(word)} {word}" for word in sorted(set(verdicts)))
     notes = [f"Of {counted(len(matches), 'number')}: {tally}."]
-    if set(verdicts) - {NOT_COMPARABLE, "incomplete"}:
+    if set(verdicts) - {NOT_COMPARABLE, "incomplete", "outdated"}:
         notes.append(
-            f"Matches: within {MARGIN:g} points, or within our mean's {1 - LEVEL:.0%} interval."
+            f"Matches: within {MARGIN:g} points, where our mean's {1 - LEVEL:.0%} interval reaches "
+            "no further. Undecided: within a wider interval."
         )
+    if (metric := matches[0].draws.metric).name != "accuracy":
+        notes.append(f"Both are {metric.name}.")
+    if causes := listed(cause for match in matches for cause in match.draws.outdated):
+        notes.append(f"{OUTDATED} Outdated: {causes}.")
     details: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for what, ours, theirs in (each for match in matches for each in match.differences):
         details[what, theirs][ours] = None
@@ -88,8 +103,8 @@ def _row(match: Match) -> Row:
     if verdict == NOT_COMPARABLE:
         verdict = _not_comparable([match])
     gap = match.draws.mean - published if match.draws.scores else None
-    if verdict == "matches" and gap and abs(gap) > MARGIN + ROUNDING:
-        verdict += f", within ±{half_interval(match.draws.scores.values()):.1f}"
+    if verdict == UNDECIDED:
+        verdict += f": ±{match.reach:.1f}" if math.isfinite(match.reach) else ": one draw"
     cells = [
         TableCell(match.method.label),
         match.draws.shown(),

@@ -35,9 +35,31 @@ function sorted(rows, column, numeric, sign) {
   });
 }
 
+// The first column stays in view while a wide table scrolls, and so do Average and what follows it.
+function pin(table) {
+  const headers = [...table.tHead.lastElementChild.cells];
+  const start = headers.findLastIndex((header) => header.textContent === "Average");
+  if (start < 0 || table.querySelector(".spans")) return;
+  const count = headers.length - start;
+  for (const row of table.rows) {
+    if (isHeading(row)) continue;
+    // A column of numbers has two cells in the body.
+    const cells = [...row.cells].slice(row.parentNode === table.tHead ? -count : -2 * count);
+    let right = 0;
+    for (const cell of cells.reverse()) {
+      cell.classList.add("pinned");
+      cell.style.right = `${right}px`;
+      right += cell.getBoundingClientRect().width;
+    }
+    cells.at(-1).classList.add("edge");
+  }
+}
+
 for (const table of document.querySelectorAll("table")) {
+  new ResizeObserver(() => pin(table)).observe(table);
+  pin(table);
   const original = [...table.tBodies[0].rows];
-  const headers = [...table.tHead.rows[0].cells];
+  const headers = [...table.tHead.lastElementChild.cells];
   headers.forEach((header, column) => {
     const numeric = header.classList.contains("number");
     // A third click restores the groups.
