@@ -66,8 +66,8 @@ class Lab:
 
     def predictions(self, folder="out"):
         """Each cell's predicted classes, by its key."""
-        cells = [(cell.entry.identity.key, cell.store) for cell in self.results(folder)]
-        return {key: store.predictions(key)[0].tolist() for key, store in cells}
+        cells = self.results(folder)
+        return {cell.entry.identity.key: cell.predictions().predicted.tolist() for cell in cells}
 
     def stamps(self):
         """Which writing of each cell's file this is."""
@@ -78,7 +78,7 @@ class Lab:
         before = self.stamps()
         self.run(suite, **options)
         written = {key for key, stamp in self.stamps().items() if before.get(key) != stamp}
-        return [cell for cell in self.results() if cell.entry.identity.key in written]
+        return [cell for cell in self.results() if cell.entry.key in written]
 
     def start(self, *arguments, **options):
         command = [sys.executable, "-m", "otdabench", *map(str, arguments)]

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from otdabench.api.problem import Problem as Problem
     from otdabench.api.rows import LabelledRows as LabelledRows
     from otdabench.api.rows import Rows as Rows
+    from otdabench.api.selector import Predict as Predict
+    from otdabench.api.selector import Selector as Selector
     from otdabench.api.solver import Solver as Solver
     from otdabench.api.solver import Transport as Transport
     from otdabench.errors import ContractError as ContractError
@@ -44,7 +46,7 @@ if TYPE_CHECKING:
     from otdabench.report.api import Metric as Metric
     from otdabench.report.api import Section as Section
     from otdabench.results.predictions import Predictions as Predictions
-    from otdabench.runner.entry import run as run
+    from otdabench.runner.suite_runner import run as run
     from otdabench.transport.solving import Coupling as Coupling
     from otdabench.transport.solving import couple as couple
 else:
@@ -61,6 +63,7 @@ else:
         "api.plugin": ["Plugin"],
         "api.problem": ["Problem"],
         "api.rows": ["LabelledRows", "Rows"],
+        "api.selector": ["Predict", "Selector"],
         "api.solver": ["Solver", "Transport"],
         "transport.solving": ["Coupling", "couple"],
         "errors": ["ContractError", "InputError", "Skip", "Unconverged", "unknown"],
@@ -68,7 +71,7 @@ else:
         "progress": ["track"],
         "report.api": ["Figure", "Format", "Metric", "Section"],
         "results.predictions": ["Predictions"],
-        "runner.entry": ["run"],
+        "runner.suite_runner": ["run"],
     }
     _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
     __all__ = sorted(_MODULES)

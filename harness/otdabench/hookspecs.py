@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from otdabench.api.dataset import Dataset
     from otdabench.api.executor import Executor
     from otdabench.api.generator import Generator
+    from otdabench.api.selector import Selector
     from otdabench.api.solver import Solver
     from otdabench.report.api import Figure, Format, Metric, Section
 
@@ -49,6 +50,11 @@ def otdabench_baselines() -> Iterable[type[Baseline]] | None:
 @hookspec
 def otdabench_suites() -> Iterable[Path] | None:
     """Return YAML files. Each is registered under its name without the suffix."""
+
+
+@hookspec
+def otdabench_selectors() -> Iterable[type[Selector]] | None:
+    """Return classes that rate the points of a grid."""
 
 
 @hookspec

@@ -23,7 +23,7 @@ KINDS = ("dataset", "backbone", "generator", "solver", "baseline")
 
 REPORT_KINDS = ("metric", "section", "figure", "format")
 SUITE = "suite"
-ALL_KINDS = (*KINDS, "executor", *REPORT_KINDS, SUITE)
+ALL_KINDS = (*KINDS, "selector", "executor", *REPORT_KINDS, SUITE)
 
 _GROUP = "otdabench"
 _REPORT_GROUP = "otdabench.reports"

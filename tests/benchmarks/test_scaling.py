@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import otdabench as ob
-from otdabench.runner.machine import memory
+from otdabench.runner import memory
 from tests.benchmarks.cases import plugin
 from tests.solvers.problems import Case
 

@@ -169,7 +169,7 @@ def test_stl10_is_stored_by_columns(publish, archive, tmp_path):
 
 
 def test_cifar10_and_stl10_share_nine_classes():
-    assert set(objects.Cifar10.classes) ^ set(objects.Stl10.classes) == {"frog", "monkey"}
+    assert set(objects.Cifar10.class_names) ^ set(objects.Stl10.class_names) == {"frog", "monkey"}
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from otdabench.registry import Registry
 from otdabench.report.report import Report
 from otdabench.report.tables import TableSpec
 from otdabench.results.loading import Result, Results, load_results
+from otdabench.results.predictions import Predictions
 from otdabench.results.records import (
     Entry,
     Identity,
@@ -185,7 +186,7 @@ def save(folder, *groups, predictions=None, suite="demo"):
     for each in cells:
         if each.record:
             is_scored = predictions and each.record.accuracy is not None
-            store.write(each.record, predictions(each) if is_scored else None)
+            store.write(each.record, Predictions(*predictions(each)) if is_scored else None)
     run = SuiteRun(command=f"otdabench run {suite}", entries=[each.entry for each in cells])
     store.update_manifest({}, lambda _: {suite: run})
     return load_results([folder])

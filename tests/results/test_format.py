@@ -32,6 +32,6 @@ def test_format_1_opens_whole():
 @pytest.mark.parametrize("pattern", ["manifest.json", "cells/*.json"])
 def test_a_later_format_is_refused_and_not_taken_for_damage(tmp_path, pattern):
     path = next(shutil.copytree(SAMPLE, tmp_path / "copy").glob(pattern))
-    path.write_text('{"format": 2, "shape": "unforeseen"}')
+    path.write_text('{"format": 3, "shape": "unforeseen"}')
     with pytest.raises(InputError, match="needs a newer otdabench"):
         load_results([tmp_path / "copy"])

@@ -84,7 +84,8 @@ def test_a_pack_and_a_folder_that_holds_one_give_the_folders_bytes(tmp_path, mon
 
 
 CELLS = st.lists(st.sampled_from([60, 70, "failed", "missing"]), min_size=1, max_size=3)
-DIGESTS = st.fixed_dictionaries({name: st.sampled_from("ab") for name in ("code:x", "weights:y")})
+VERSION = st.sampled_from(["1", "2", "#a"])
+DIGESTS = st.fixed_dictionaries({"solver x": VERSION, "protocol": VERSION})
 
 
 @settings(max_examples=10)
@@ -96,10 +97,9 @@ def test_runs_merge_in_a_pack_and_with_a_pack_as_their_folders_do(tmp_path_facto
         cells = [
             each
             for seed, score in enumerate(scores)
-            for each in draws("a", [score], first_seed=seed, label=folder.name, fingerprint=digests)
+            for each in draws("a", [score], first_seed=seed, label=folder.name, versions=digests)
         ]
         save(folder, cells, suite=suite)
-        Store(folder).update_manifest(digests)
     pack_results(folders[::-1], root / "all")
     pack_results(folders[:1], root / "first")
     expected = render(load_results(folders), "json")
@@ -108,14 +108,13 @@ def test_runs_merge_in_a_pack_and_with_a_pack_as_their_folders_do(tmp_path_facto
 
 
 def test_a_pack_is_a_plain_tar_of_current_files_and_repeats_its_bytes(tmp_path):
-    stale = draws("b", [1], fingerprint={"code:x": "old"})
     save(tmp_path / "run", draws("gone", [1]), predictions=noisy)
-    kept = save(tmp_path / "run", draws("a", [80]), stale, predictions=noisy).cells[0].entry.key
-    Store(tmp_path / "run").update_manifest({"code:x": "new"})
+    kept = save(tmp_path / "run", draws("a", [80]), predictions=noisy).cells[0].entry.key
     pack_results([tmp_path / "run"], tmp_path / "one")
     with tarfile.open(tmp_path / "one") as tar:
         cells = [f"run-1/cells/{kept}.{suffix}" for suffix in ("json", "npy")]
-        assert tar.getnames() == ["pack.json", "run-1/manifest.json", *cells]
+        assert tar.getnames() == ["pack.json", "run-1/manifest.json", *cells, tar.getnames()[-1]]
+        assert tar.getnames()[-1].startswith("run-1/rows/")
         assert {(member.mtime, member.uid, member.uname) for member in tar} == {(0, 0, "")}
         tar.extractall(tmp_path / "out", filter="data")
     for source in ("out/run-1", "one"):
@@ -123,9 +122,9 @@ def test_a_pack_is_a_plain_tar_of_current_files_and_repeats_its_bytes(tmp_path):
         assert (tmp_path / "two").read_bytes() == (tmp_path / "one").read_bytes()
 
 
-def test_a_folders_own_results_come_before_a_pack_that_lies_in_it(tmp_path):
+def test_a_folder_is_read_with_the_pack_that_lies_in_it(tmp_path):
     shutil.copy(SAMPLE, tmp_path / archive.PACK_NAME)
-    assert len(save(tmp_path, draws("a", [1])).cells) == 1
+    assert len(save(tmp_path, draws("a", [1])).cells) == 6 + 1
 
 
 @given(st.data())
@@ -154,7 +153,7 @@ INDEX = json.dumps({"format": 1, "folders": ["a"]}).encode()
         (lzma.compress(b"some text", preset=0), "is not a file that"),
         (tar_of({"notes.txt": b""}), "is not a file that"),
         (tar_of({"pack.json": b'{"format": 2}'}), "format 2, which needs a newer otdabench"),
-        (tar_of({"pack.json": INDEX, "a/manifest.json": b'{"format": 2}'}), "needs a newer"),
+        (tar_of({"pack.json": INDEX, "a/manifest.json": b'{"format": 3}'}), "needs a newer"),
         (tar_of({"pack.json": INDEX}), "no readable manifest"),
     ],
     ids=range(8),
@@ -189,7 +188,7 @@ def test_no_local_folder_reaches_a_pack_or_a_report(tmp_path):
     assert b"someone" not in lzma.decompress((tmp_path / "pack.xz").read_bytes())
 
 
-def test_a_pack_replaces_no_other_file_and_hides_behind_no_other_results(tmp_path):
+def test_a_pack_replaces_no_other_file_and_joins_no_other_results(tmp_path):
     notes, old = tmp_path / "notes.md", tmp_path / "old"
     notes.write_text("mine")
     shutil.copytree(HERE / "format-1", old)

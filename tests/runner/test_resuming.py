@@ -11,8 +11,8 @@ from torch import nn
 import otdabench as ob
 from otdabench.registry import Registry
 from otdabench.results.records import Stage
-from otdabench.runner.cache.folder import Cache
-from otdabench.runner.cache.models import load_model, save_model
+from otdabench.runner.cache import Cache
+from otdabench.runner.source_model import load_model, save_model
 from tests.lab import SUITE, blobs
 
 PLUGIN = """
@@ -125,10 +125,11 @@ def test_editing_data_reruns_the_cells_that_read_it(lab):
     assert [cell.entry.identity.target for cell in lab.rerun(suite)] == ["sea"] * 4
 
 
-def test_a_report_never_mixes_stale_results_with_current_ones(lab, softmin):
+def test_a_report_never_mixes_outdated_results_with_current_ones(lab, softmin):
     lab.run(**softmin(1))
     lab.run(**softmin(1000), seeds=1)
-    stale = [cell for cell in lab.results() if cell.record is None]
+    stale = [cell for cell in lab.results() if cell.outdated]
+    assert stale[0].outdated == "the code of solver softmin changed"
     assert [(cell.entry.method, cell.entry.identity.seed) for cell in stale] == [
         ("fsgd + softmin", 1)
     ]
@@ -150,11 +151,15 @@ def test_shards_merge_to_the_whole_and_show_what_is_missing(lab):
     assert sum(cell.record is None for cell in lab.results("part1", "part3")) == 3
 
 
-def test_a_shard_from_before_an_edit_counts_as_missing(lab):
+def test_a_shard_from_before_an_edit_is_outdated(lab):
     lab.run(shard="1/2", output="old")
     lab.save("field/test", *blobs(9))
     lab.run(shard="2/2", output="new")
-    assert [cell.record is None for cell in lab.results("new", "old")] == [True, True, False, False]
+    assert [cell.outdated for cell in lab.results("new", "old")] == [
+        *["the data of field changed"] * 2,
+        None,
+        None,
+    ]
 
 
 def test_a_source_model_is_trained_once_and_each_row_is_encoded_once(frozen):
@@ -197,7 +202,7 @@ def test_a_damaged_cache_file_is_computed_again_with_a_notice(lab, frozen, caplo
 @pytest.mark.parametrize("pattern", ["cells/*.json", "cells/*.npy", "manifest.json"])
 def test_a_damaged_result_file_costs_that_file_alone(lab, pattern):
     before = lab.run().accuracy.tolist()
-    path = next((lab.folder / "out").glob(pattern))
+    path = min((lab.folder / "out").glob(pattern), key=lambda path: len(path.name))
     path.write_bytes(path.read_bytes()[:40])
     assert len(lab.rerun()) == (pattern != "manifest.json")
     assert [cell.record.accuracy for cell in lab.results()] == before
@@ -295,18 +300,16 @@ def test_running_other_cells_in_an_old_folder_does_not_revive_its_stale_ones(lab
 
 def test_a_failure_in_one_folder_does_not_hide_a_score_in_another(lab, monkeypatch):
     lab.run(output="good")
-    monkeypatch.setattr(
-        "otdabench.runner.machine.devices.is_available", lambda device: device == "cuda"
-    )
+    monkeypatch.setattr("otdabench.runner.machine.is_available", lambda device: device == "cuda")
     assert set(lab.run({"devices": ["cpu", "cuda"]}, shard="1/2").status) == {"skipped"}
     on_cpu = [cell for cell in lab.results("good", "out") if cell.entry.identity.device == "cpu"]
     assert {cell.record.status for cell in on_cpu} == {"ok"}
 
 
 def test_machines_of_two_precisions_share_a_folder_but_not_their_results(lab, monkeypatch):
-    lab.run(shard="1/2")
-    monkeypatch.setattr("otdabench.runner.machine.devices.has_bfloat16", lambda device: True)
-    lab.run(shard="2/2")
+    for shard, has_it in (("1/2", False), ("2/2", True)):
+        monkeypatch.setattr("otdabench.api.devices.has_bfloat16", lambda device, has=has_it: has)
+        lab.run(shard=shard)
     assert all(cell.record for cell in lab.results())
     assert len(lab.rerun()) == 2
 

@@ -4,8 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import otdabench as ob
-from otdabench.runner.protocol.domains import prepare_domain
-from otdabench.runner.protocol.sampling import draw, leading_rows
+from otdabench.runner.domains import Table, prepare_domain
+from otdabench.runner.draw import draw_rows
+from otdabench.runner.sampling import leading_rows
+from otdabench.runner.task import Task
 
 class_sizes = st.lists(st.integers(1, 30), min_size=2, max_size=5)
 evaluations = st.sampled_from(["transductive", "inductive", "labelled-only", "validation"])
@@ -38,18 +40,21 @@ def numbers(part):
 @given(class_sizes, st.integers(0, 12), st.integers(0, 12), st.integers(0, 99), evaluations)
 def test_a_smaller_draw_is_part_of_a_larger_one(sizes, shots, more, seed, evaluation):
     labels = sorted_labels(sizes)
-    small, large = (
-        draw(labels, np.arange(len(labels)), 40, each, seed, evaluation)
-        for each in (shots, shots + more)
-    )
+    both, train = np.concatenate([labels, np.arange(40) % 2]), np.arange(len(labels))
+    rows, test = Table(None, both, np.arange(len(both)), None), np.arange(40) + len(labels)
+    task = Task(sizes, "shared", None, None, rows, train, test, {}, ())
+    try:
+        small, large = (draw_rows(task, each, seed, evaluation) for each in (shots, shots + more))
+    except ob.Skip:
+        assert evaluation == "validation"
+        return
     assert set(small.labelled) <= set(large.labelled)
-    assert small.scored.tolist() == large.scored.tolist()
-    if evaluation == "validation":
-        assert not set(large.labelled) & set(large.scored)
-    else:
+    assert small.classified.tolist() == large.classified.tolist()
+    assert not set(large.labelled) & set(large.classified)
+    if evaluation != "validation":
         counts = np.bincount(labels[small.labelled], minlength=len(sizes))
         assert counts.tolist() == np.minimum(sizes, shots).tolist()
-        assert sorted(small.scored) == list(range(40))
+        assert sorted(small.classified) == test.tolist()
     if evaluation == "inductive":
         assert not set(large.labelled) & set(large.unlabelled)
 

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from otdabench.results.records import Stage
-from otdabench.runner.machine import timing
+from otdabench.runner import stopwatch as timing
 
 CPU = torch.device("cpu")
 

@@ -62,7 +62,7 @@ def test_lists_are_grids_and_the_generator_defaults_to_source(load):
         "fsgd(epsilon=0.45) + Sinkhorn 4",
     ]
     assert len(set(keys(suite))) == suite.size == 6 * 2 * 2
-    assert suite.cells()[4].entry.swept == ["generator.epsilon"]
+    assert suite.cells()[4].entry("key").swept == ["generator.epsilon"]
 
 
 def test_an_option_that_takes_a_list_is_swept_by_a_list_of_lists(load):
@@ -125,7 +125,12 @@ def test_a_suite_as_people_save_it_has_the_same_cells(load, saved):
         ("  - solver", "\t- solver", 8, "not valid YAML"),
         ("seeds: 2", "seeds:\u00a02", 6, "line 5 has a no-break space"),
         ("clean", "!!python/object/apply:os.getcwd []", 1, "tags"),
-        ("seeds: 2", "datasets: {usps: {use: usps, split: none}}", 2, "needs `shots: 0`"),
+        (
+            "seeds: 2",
+            "datasets: {usps: {use: usps, split: none}}\nevaluation: validation",
+            2,
+            "none is left for `validation`",
+        ),
         ("seeds: 2", "seeds: 1000000000000", 5, "the limit is 200,000"),
         ("seeds: 2", "seeds: 100000", 6, "the limit is 200,000"),
         ("clean", "[" * 5000, 1, "nested deeper"),
@@ -173,7 +178,7 @@ def test_extends_replaces_keys_merges_datasets_and_keeps_each_files_paths(load, 
         "extra_methods: [{baseline: nearest-mean}]\n"
     )
     (task,) = suite.tasks
-    assert (task.source.plugin.path, task.target.plugin.path) == (
+    assert (task.sources[0].plugin.path, task.target.plugin.path) == (
         tmp_path / "base/a",
         tmp_path / "b",
     )

@@ -22,6 +22,10 @@ class Baseline(Plugin):
     group: ClassVar[str] = "Baselines"
     """The heading that it stands under in a leaderboard."""
 
+    answers_unknown: ClassVar[bool] = False
+    """Whether, in an open label space, it answers "unknown" by the class number `episode.classes`.
+    If not, the harness rejects rows for it, by one rule for all methods."""
+
     @property
     def uses_labels(self) -> bool:
         """If false, it is handed no labelled target rows, and its label budget is 0."""

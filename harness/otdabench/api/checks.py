@@ -68,18 +68,24 @@ def checked_classifier(classifier: Classifier) -> Classifier:
     return classifier
 
 
-def checked_predictions(predictions: Tensor, rows: int, classes: int) -> Tensor:
-    if (predictions := torch.as_tensor(predictions)).shape[1:] == (classes,) and bool(
-        (predictions.sum(dim=1) > 0.99).all()
-    ):
-        predictions = predictions.argmax(dim=1)
-    predictions = _checked_labels("predictions", predictions, classes)
+def checked_predictions(answers: Tensor, rows: int, classes: int) -> tuple[Tensor, Tensor | None]:
+    """A classifier's answers as class numbers, and as probabilities if it gave those."""
+    answers, probabilities = torch.as_tensor(answers).detach(), None
+    if answers.ndim == 2 and answers.is_floating_point():
+        probabilities, answers = answers.float(), answers.argmax(dim=1)
+        sums_to_one = ((probabilities.sum(dim=1) - 1).abs() < 0.02).all()
+        if probabilities.shape[1] != classes or not sums_to_one or (probabilities < 0).any():
+            raise ContractError(
+                f"predictions must be one class number for each row, or N×{classes} probabilities "
+                "whose rows sum to 1: take the softmax or the argmax of logits"
+            )
+    predictions = _checked_labels("predictions", answers, classes)
     if len(predictions) != rows:
         raise ContractError(
             f"it gives {len(predictions):,} predictions for {rows:,} rows: classify the rows that "
             "the function is called with, which need not be `episode.unlabelled`"
         )
-    return predictions
+    return predictions, probabilities
 
 
 def _check_split(split: Split, classes: int) -> None:
@@ -91,6 +97,8 @@ def _check_split(split: Split, classes: int) -> None:
             f"{len(inputs):,} rows have labels of shape {labels.shape}: give each split rows, and "
             "a flat array of one label a row"
         )
+    if split.names is not None and len(split.names) != len(labels):
+        raise ContractError(f"{len(labels):,} rows have {len(split.names):,} names")
     if labels.dtype.kind not in "iu" or labels.min() < 0 or labels.max() >= classes:
         raise ContractError(
             f"labels must be integers from 0 to {classes - 1}: number them by "

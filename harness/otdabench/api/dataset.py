@@ -1,11 +1,12 @@
 """Datasets: one domain's rows, labels and class names."""
 
+import inspect
 import unicodedata
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,13 +58,19 @@ class Domain:
 
 
 class Dataset(Plugin):
-    """A domain. The harness applies `split`, `shares` and `subsample` to what `load` returns."""
+    """A domain. The harness applies the options below to what `load` returns."""
 
     kind = "dataset"
 
     split: Literal["own", "none", "ssda"] = "own"
     """`none` trains on every row of a source, and scores every row of a target but the drawn
     ones. `ssda` follows the published few-shot lists."""
+
+    classes: tuple[str | int, ...] | None = None
+    """Keep only the rows of these classes."""
+
+    label_offset: int = 0
+    """Add this to whole-number labels, as −1 does to turn 1 to 10 into 0 to 9."""
 
     shares: tuple[NonNegativeFloat, ...] | dict[str, NonNegativeFloat] | None = None
     """Drop rows to reach these relative class shares: a list in class order, or by class name,
@@ -96,3 +103,9 @@ class Dataset(Plugin):
 def name_key(name: str) -> str:
     """What two domains' classes and columns are matched by."""
     return unicodedata.normalize("NFC", name).strip().casefold()
+
+
+def common_option(dataset: Dataset, name: str) -> Any:
+    """An option that `Dataset` declares; None if a subclass uses the name for something else."""
+    owner = next(base for base in type(dataset).__mro__ if name in inspect.get_annotations(base))
+    return getattr(dataset, name) if owner is Dataset else None

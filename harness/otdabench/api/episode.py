@@ -1,6 +1,7 @@
 """All that a method may see of one cell."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import torch
 
@@ -17,7 +18,7 @@ class Episode:
 
     model: SourceModel
     source: LabelledRows
-    """The source's train split."""
+    """The train split of the source, or of all the sources."""
 
     labelled: LabelledRows
     """The target rows drawn with their labels. Empty with 0 shots."""
@@ -27,6 +28,8 @@ class Episode:
 
     classes: int
     seed: int
+    label_space: Literal["shared", "partial", "open"] = "shared"
+    """Under `partial` the target may lack some of the classes. Under `open` it has others too."""
 
     @property
     def device(self) -> torch.device:

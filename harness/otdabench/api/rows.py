@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -50,10 +51,15 @@ class Rows:
 class LabelledRows(Rows):
     """Rows with `labels`: class numbers from 0, on the run's device."""
 
-    def __init__(self, pool: Pool, numbers: Numbers, labels: Tensor) -> None:
+    def __init__(
+        self, pool: Pool, numbers: Numbers, labels: Tensor, domains: Tensor | None = None
+    ) -> None:
         super().__init__(pool, numbers)
         self.labels = labels
+        self.domains = torch.zeros_like(labels) if domains is None else domains
+        """With several sources, which one each source row came from, in the task's order."""
 
     def take(self, index: Index) -> "LabelledRows":
         chosen = positions(index, len(self))
-        return LabelledRows(self._pool, self._numbers[chosen], self.labels[chosen])
+        numbers = self._numbers[chosen]
+        return LabelledRows(self._pool, numbers, self.labels[chosen], self.domains[chosen])

@@ -2,13 +2,14 @@
 
 import atexit
 import gc
+import io
 import sys
 
 import typer
 
 from otdabench.cli import cache, compare, data, listing, pack, plugin, report, run, schema, show
 from otdabench.errors import InputError
-from otdabench.garbage import rare_collections
+from otdabench.garbage_collection import rare_collections
 
 app = typer.Typer(
     help="Benchmark domain adaptation by optimal transport.",
@@ -30,7 +31,9 @@ app.add_typer(plugin.app, name="plugin")
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # Spares one last search of everything for cycles.
+    atexit.register(gc.freeze)  # Skips a slow last collection at exit.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Windows would redirect tables as cp1252.
     try:
         with rare_collections():
             app()

@@ -13,15 +13,15 @@ def cache(
     """Show what the cache of source models and features holds."""
     from rich.filesize import decimal
 
-    from otdabench.runner.cache.folder import SECTIONS, Cache
+    from otdabench.runner.cache import SECTIONS, Cache, CacheFile
 
     held = Cache(cache_dir())
     if clear:
         held.clear()
     print(held.folder)
     for section, words in SECTIONS.items():
-        files = held.files(section)
-        size = sum(file.path.stat().st_size for file in files)
+        files = list(map(CacheFile, paths := held.paths(section)))
+        size = sum(path.stat().st_size for path in paths)
         print(f"  {words}: {len(files)} files, {decimal(size)}")
         for title in sorted(
             facts["title"] for file in files if "title" in (facts := file.facts() or {})

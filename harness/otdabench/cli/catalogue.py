@@ -12,7 +12,6 @@ from tabulate import tabulate
 from otdabench.api.plugin import Plugin
 from otdabench.errors import InputError
 from otdabench.registry import KINDS, SUITE, Registered, Registry
-from otdabench.suite.choice import spec_of
 from otdabench.suite.document import read_document
 from otdabench.suite.labels import in_words
 
@@ -73,7 +72,7 @@ def _options_table(fields: dict[str, FieldInfo]) -> str:
 
 def _default(field: FieldInfo) -> str:
     default = field.get_default(call_default_factory=True)
-    return spec_of(default).use if isinstance(default, Plugin) else in_words(default)
+    return default.name if isinstance(default, Plugin) else in_words(default)
 
 
 def _type_words(annotation: Any, constraints: Any = ()) -> str:

@@ -20,7 +20,7 @@ def pack(
         ),
     ],
 ) -> None:
-    """Pack the current results into one file, which `report` and `compare` read."""
+    """Pack results into one file, which `report` and `compare` read."""
     from otdabench.errors import InputError
     from otdabench.report.text import counted
     from otdabench.results.archive import PACK_NAME
@@ -33,7 +33,7 @@ def pack(
         raise InputError(f"{output} is a file, and a pack's name must end in .xz")
     is_packed = any(path.resolve() == output.resolve() for path in paths)
     if (output / MANIFEST).exists() and not is_packed:
-        raise InputError(f"{output} holds other results, which would be read in place of the pack")
+        raise InputError(f"{output} holds other results, which would be read with the pack")
     cells = pack_results(paths, file).cells
     unscored = sum(not cell.has_score for cell in cells)
     counts = counted(len(cells), "cell") + (f", {unscored:,} without a score" if unscored else "")

@@ -13,7 +13,7 @@ from otdabench.files import write_atomically
 from otdabench.results.store import refuse_if_newer
 
 PACK_NAME = "results.tar.xz"
-"""A folder that has this file and no manifest is read as that file."""
+"""A folder that has this file is read together with it."""
 
 _FORMAT = 1
 _INDEX = "pack.json"

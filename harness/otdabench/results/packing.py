@@ -1,11 +1,20 @@
-"""The current results of folders, as one small file."""
+"""The results of folders, as one small file."""
 
 from collections.abc import Iterable
 from pathlib import Path
 
 from otdabench.results.archive import Files, write_archive
 from otdabench.results.loading import Result, Results, Run, merge, open_runs
-from otdabench.results.store import MANIFEST, PREDICTIONS, RECORD, SCENE
+from otdabench.results.local_paths import public_record
+from otdabench.results.store import (
+    CONFIDENCE,
+    FAILED_RERUN,
+    MANIFEST,
+    PREDICTIONS,
+    RECORD,
+    ROW_NAMES,
+    SCENE,
+)
 
 
 def pack_results(paths: Iterable[Path], output: Path) -> Results:
@@ -15,20 +24,23 @@ def pack_results(paths: Iterable[Path], output: Path) -> Results:
     """
     runs = open_runs(paths)
     results = merge(runs)
-    write_archive(output, [_current_files(run, results.cells) for run in runs])
+    write_archive(output, [_files(run, results.cells) for run in runs])
     return results
 
 
-def _current_files(run: Run, cells: list[Result]) -> Files:
-    """One kind of file after another, which compresses best."""
-    own = [cell for cell in cells if cell.store is run.store]
-    files = {MANIFEST: run.manifest.model_dump_json().encode()}
-    for cell in own:
-        if cell.record:
-            files[RECORD.format(cell.entry.key)] = cell.record.model_dump_json().encode()
-    scored = [cell.entry for cell in own if cell.has_score]
-    scored.sort(key=lambda entry: (entry.identity.target, entry.identity.source))
-    for name in (kind.format(entry.key) for kind in (PREDICTIONS, SCENE) for entry in scored):
-        if content := run.store.content(name):
-            files[name] = content
-    return files
+def _files(run: Run, cells: list[Result]) -> Files:
+    """A run's files, less the scores that another run replaces.
+
+    One kind of file follows another, which compresses best.
+    """
+    store, files = run.store, {MANIFEST: run.manifest.model_dump_json().encode()}
+    scored = [cell for cell in cells if cell.store is store and cell.has_score]
+    kept = {cell.entry.key for cell in scored}
+    for key in (entry.key for entry in run.entries):
+        for name, record in ((RECORD, store.record(key)), (FAILED_RERUN, store.failed_rerun(key))):
+            if record and (key in kept or not record.has_score):
+                files[name.format(key)] = public_record(record).model_dump_json().encode()
+    scored.sort(key=lambda cell: (cell.entry.identity.target, cell.entry.identity.source))
+    names = [k.format(cell.entry.key) for k in (PREDICTIONS, CONFIDENCE, SCENE) for cell in scored]
+    names += [ROW_NAMES.format(cell.record.row_names) for cell in scored if cell.record]
+    return files | {name: found for name in dict.fromkeys(names) if (found := store.content(name))}

@@ -1,6 +1,5 @@
-"""Format version 1 of stored results. Every later release must read it."""
+"""The format of stored results. It only gains fields, so these classes read format 1 too."""
 
-from collections.abc import Mapping
 from functools import cached_property
 from typing import Literal
 
@@ -8,7 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from otdabench.hashing import digest
 
-FORMAT = 1
+FORMAT = 2
+
+PROTOCOL_VERSION = 1
+"""Raise it when a change to the core changes the scores of the same plugins on the same rows."""
 
 DEFAULT_GENERATOR = "source"
 """What a solver is paired with where a suite or a published row names no generator."""
@@ -16,6 +18,9 @@ DEFAULT_GENERATOR = "source"
 Evaluation = Literal["transductive", "inductive", "labelled-only", "validation"]
 LabelSpace = Literal["shared", "partial", "open"]
 Status = Literal["ok", "unconverged", "skipped", "failed", "timeout"]
+
+Defaults = dict[str, dict[str, JsonValue]]
+"""By plugin, such as `solver emd`, the default that each option had when it was first seen."""
 
 
 class Stored(BaseModel):
@@ -33,7 +38,10 @@ class Identity(Stored):
     """What a cell is. A method is either a generator with a solver, or a baseline."""
 
     source: str
-    """The domain's name in the suite, which may be an alias for `source_data.use`."""
+    """The domain's name in the suite, which may be an alias for `source_data.use`.
+
+    Several sources are named `a + b`. Their spec is `+`, with each one's spec under `sources`.
+    """
 
     target: str
     source_data: Spec
@@ -55,7 +63,7 @@ class Identity(Stored):
 
     @cached_property
     def key(self) -> str:
-        """Names the cell's files, and joins two runs."""
+        """A digest of the identity, which joins two runs and names a new cell's files."""
         later = {"source_seed": 0, "label_space": "shared"}
         unused = {name for name, default in later.items() if getattr(self, name) == default}
         return digest(self.model_dump(exclude=unused))
@@ -88,10 +96,10 @@ class Record(Stored):
     format: int = FORMAT
     identity: Identity
     fingerprint: dict[str, str]
-    """A digest of each thing that the result depends on, such as `code:solver:emd`."""
+    """A digest of all that it depends on, such as `code:solver:emd`. A change computes it again."""
 
     versions: dict[str, str] = {}
-    """What its score can be compared with: the version of each thing, such as `solver emd`."""
+    """The version of what decides its score, such as `solver emd`. A change makes it outdated."""
 
     status: Status
     reason: str | None = None
@@ -106,6 +114,9 @@ class Record(Stored):
     """How many labelled target rows the method was handed."""
 
     scored_rows: int = 0
+    row_names: str | None = None
+    """Names the file that holds the scored rows' names and the classes' names."""
+
     seconds: float | None = None
     """What the method costs once the source model and its features exist."""
 
@@ -122,7 +133,8 @@ class Record(Stored):
     metrics: dict[str, float] = {}
     """Always `source_accuracy`, `rows` and `dimensions`; for images, `image_size`; with a solver,
     `anchors`; for a fiction, `fiction_accuracy`, `mean_distance`, `max_distance`, `lemma_bound`,
-    `monotone` and `monotone_in_classes` (0 or 1), and the generator's own."""
+    `monotone` and `monotone_in_classes` (0 or 1), and the generator's own; and for each selector,
+    `criterion:NAME` and the labelled rows that it read, `criterion_labels:NAME`."""
 
     data_notes: list[str] = []
     """How the data differs from the official sets, each note led by the domain's name."""
@@ -137,9 +149,9 @@ class Record(Stored):
             (v for name, v in self.fingerprint.items() if name.startswith("weights:")), None
         )
 
-    def agrees_with(self, fingerprint: Mapping[str, str]) -> bool:
-        """Whether it has the same digest for all that both fingerprints name."""
-        return all(fingerprint.get(name, own) == own for name, own in self.fingerprint.items())
+    @property
+    def has_score(self) -> bool:
+        return self.accuracy is not None
 
 
 class Reference(Stored):
@@ -191,14 +203,24 @@ class Entry(Stored):
     selection: str | None = None
     """Shared by the grid points of which one is to be selected."""
 
+    select_by: list[str] = []
+    """`validation`, `oracle` or selectors' names. The first makes the choice; none means
+    `validation`."""
+
     selects: bool = False
     """Whether this is a `validation` cell that is run only to make that selection."""
+
+    added: bool = False
+    """Whether the method was added from outside the suite's file."""
 
 
 class SuiteRun(Stored):
     """The current cells of one suite, in the suite's order."""
 
     command: str
+    origin: str = ""
+    """A digest of where the suite's file is, which tells two suites of one name apart."""
+
     entries: list[Entry]
     published: list[PublishedValue] = []
     """The suite's own file of published numbers, if it names one."""
@@ -211,14 +233,12 @@ class SuiteRun(Stored):
 
 
 class Manifest(Stored):
-    """Which results in a folder are current."""
+    """Which cells a folder lists."""
 
     format: int = FORMAT
     suites: dict[str, SuiteRun] = {}
+    defaults: Defaults = {}
     fingerprint: dict[str, str] = {}
-    """The latest digest of each thing. A record that has another for any of them is stale."""
-
-    seen: dict[str, str] = {}
-    """When each of those digests was last taken, which settles disagreements between folders."""
+    """Written by format 1 alone: the digests that its records had to match."""
 
     updated: str = ""

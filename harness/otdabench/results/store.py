@@ -13,15 +13,24 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from otdabench.errors import InputError
 from otdabench.files import write_atomically
-from otdabench.results.records import FORMAT, Manifest, Record, SuiteRun
+from otdabench.hashing import digest
+from otdabench.results.defaults import first_seen
+from otdabench.results.predictions import Predictions
+from otdabench.results.records import FORMAT, Defaults, Manifest, Record, SuiteRun
 
 MANIFEST = "manifest.json"
 RECORD = "cells/{}.json"
+FAILED_RERUN = "cells/{}.rerun.json"
 PREDICTIONS = "cells/{}.npy"
+CONFIDENCE = "cells/{}.confidence.npy"
 SCENE = "cells/{}.scene.npz"
+ROW_NAMES = "rows/{}.json"
+
+_LEVELS = 255
 
 Suites = dict[str, SuiteRun]
 Versioned = TypeVar("Versioned", Manifest, Record)
@@ -32,6 +41,7 @@ class Reader(ABC):
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._names: dict[str | None, dict[str, Any]] = {}
 
     @abstractmethod
     def content(self, name: str) -> bytes:
@@ -43,12 +53,26 @@ class Reader(ABC):
     def record(self, key: str) -> Record | None:
         return self._parse(Record, RECORD.format(key))
 
+    def failed_rerun(self, key: str) -> Record | None:
+        """A later attempt at a scored cell, which gave no score."""
+        return self._parse(Record, FAILED_RERUN.format(key))
+
     def predictions(self, key: str) -> NDArray[np.unsignedinteger[Any]] | None:
-        """2×N: predicted and true classes, in one order for all cells of a task and evaluation."""
-        try:
-            return np.asarray(np.load(io.BytesIO(self.content(PREDICTIONS.format(key)))))
-        except (EOFError, ValueError):
+        """2×N: predicted and true classes, in one order for all cells that score these rows."""
+        return self._array(PREDICTIONS.format(key))
+
+    def answers(self, key: str, record: Record) -> Predictions | None:
+        """The predictions with all else that is stored of the scored rows."""
+        if (pair := self.predictions(key)) is None:
             return None
+        predicted, true = pair.astype(np.int64)
+        levels = self._array(CONFIDENCE.format(key))
+        if record.row_names not in self._names:
+            content = self.content(ROW_NAMES.format(record.row_names))
+            is_whole = digest(content) == record.row_names
+            self._names[record.row_names] = json.loads(content) if is_whole else {}
+        confidence = None if levels is None else levels / _LEVELS
+        return Predictions(predicted, true, confidence, **self._names[record.row_names])
 
     def scene(self, key: str) -> dict[str, NDArray[Any]] | None:
         """A cell's transport in two dimensions, if the run was asked to draw it.
@@ -61,8 +85,15 @@ class Reader(ABC):
         except (EOFError, ValueError, BadZipFile):
             return None
 
+    def _array(self, name: str) -> NDArray[Any] | None:
+        try:
+            return np.asarray(np.load(io.BytesIO(self.content(name))))
+        except (EOFError, ValueError):
+            return None
+
     def _parse(self, model: type[Versioned], name: str) -> Versioned | None:
-        content = self.content(name)
+        if not (content := self.content(name)):
+            return None
         try:
             stored = model.model_validate_json(content)
         except ValidationError:
@@ -92,30 +123,56 @@ class Store(Reader):
         except (FileNotFoundError, NotADirectoryError):
             return b""
 
-    def update_manifest(
-        self, digests: Mapping[str, str], change: Callable[[Suites], Suites] = lambda suites: suites
-    ) -> None:
-        """Note digests that were taken just now, and change the suites' lists of cells."""
+    def update_manifest(self, defaults: Defaults, change: Callable[[Suites], Suites]) -> None:
+        """Note the defaults of options that are new here, and change the suites' lists of cells."""
         self.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder / ".manifest.lock"):
-            before, now = self.manifest() or Manifest(), datetime.now(UTC).isoformat()
+            before = self.manifest() or Manifest()
             manifest = Manifest(
                 suites=change(before.suites),
-                fingerprint={**before.fingerprint, **digests},
-                seen=before.seen | dict.fromkeys(digests, now),
-                updated=now,
+                defaults=first_seen([before.defaults, defaults]),
+                fingerprint=before.fingerprint,
+                updated=datetime.now(UTC).isoformat(),
             )
             write_atomically(self.folder / MANIFEST, manifest.model_dump_json().encode())
 
-    def write(self, record: Record, predictions: NDArray[np.int64] | None = None) -> None:
-        """Store a cell. The record goes last, so one that exists has its predictions."""
-        key = record.identity.key
-        if predictions is not None:
-            buffer = io.BytesIO()
-            np.save(buffer, predictions.astype(np.min_scalar_type(predictions.max())))
-            write_atomically(self.folder / PREDICTIONS.format(key), buffer.getvalue())
-        content = record.model_dump_json(indent=1).encode()
-        write_atomically(self.folder / RECORD.format(key), content)
+    def write(
+        self, record: Record, predictions: Predictions | None = None, key: str | None = None
+    ) -> Record:
+        """Store a cell, and return its record. One without a score never replaces a score."""
+        key = key or record.identity.key
+        name = RECORD.format(key)
+        if record.has_score:
+            record = self._write_predictions(key, record, predictions) if predictions else record
+            (self.folder / FAILED_RERUN.format(key)).unlink(missing_ok=True)
+        elif (earlier := self.record(key)) and earlier.has_score:
+            if (
+                record.status == "timeout"
+                and record.fingerprint.items() <= earlier.fingerprint.items()
+            ):
+                return record  # The same work has been seen to finish.
+            name = FAILED_RERUN.format(key)
+        write_atomically(self.folder / name, record.model_dump_json(indent=1).encode())
+        return record
+
+    def _write_predictions(self, key: str, record: Record, predictions: Predictions) -> Record:
+        pair = np.stack([predictions.predicted, predictions.true])
+        self._write_array(PREDICTIONS.format(key), pair.astype(np.min_scalar_type(pair.max())))
+        if predictions.confidence is None:
+            (self.folder / CONFIDENCE.format(key)).unlink(missing_ok=True)
+        else:
+            levels = np.round(predictions.confidence * _LEVELS).astype(np.uint8)
+            self._write_array(CONFIDENCE.format(key), levels)
+        names = {name: getattr(predictions, name) for name in ("unknown", "classes", "rows")}
+        content = to_json(names)
+        if self.content(name := ROW_NAMES.format(digest(content))) != content:
+            write_atomically(self.folder / name, content)
+        return record.model_copy(update={"row_names": digest(content)})
+
+    def _write_array(self, name: str, array: NDArray[Any]) -> None:
+        buffer = io.BytesIO()
+        np.save(buffer, array)
+        write_atomically(self.folder / name, buffer.getvalue())
 
     def write_scene(self, key: str, scene: Mapping[str, NDArray[Any]]) -> None:
         buffer = io.BytesIO()

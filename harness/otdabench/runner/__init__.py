@@ -1,1 +1,1 @@
-"""Running a suite. `suite_runner.py` has the whole of it in outline."""
+"""Running a suite. Start at `suite_runner.py`; `cell.py` has what one cell does."""

@@ -54,6 +54,15 @@ def spec_of(plugin: Plugin, spell: Callable[[Path], str] = lambda path: path.nam
     return Spec(use=plugin.name, options=options)
 
 
+def defaults_of(plugin_class: type[Plugin]) -> dict[str, Any]:
+    """The options that have defaults, as a spec holds them."""
+    return {
+        name: _as_json(field.get_default(call_default_factory=True), lambda path: path.name)
+        for name, field in plugin_class.model_fields.items()
+        if not field.is_required()
+    }
+
+
 def _as_json(value: Any, spell: Callable[[Path], str]) -> Any:
     if isinstance(value, Plugin):
         return spec_of(value, spell).model_dump()

@@ -1,5 +1,6 @@
 """YAML as a tree of values that remember where they were written."""
 
+import json
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from typing import Any, TypeVar
 
 import yaml
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_jsonable_python
 
 from otdabench.errors import InputError, unknown
 
@@ -88,6 +90,17 @@ def read_document(path: Path) -> Node:
             return parse_document(file.read(MAX_BYTES + 1), path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+
+
+def document_of(value: object, name: str) -> Node:
+    """A Python value, read as if it were a file of that name in the working folder."""
+    try:
+        plain = to_jsonable_python(value, fallback=lambda array: array.tolist())
+    except (AttributeError, ValueError) as error:
+        raise InputError(
+            f"{name}: it may hold only text, numbers, lists and dicts: {error}"
+        ) from None
+    return parse_document(json.dumps(plain, indent=1, ensure_ascii=False).encode(), Path(name))
 
 
 def parse_document(content: bytes, file: Path) -> Node:

@@ -2,10 +2,11 @@
 
 import math
 import os
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Iterator, Sequence
+from itertools import cycle, product
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, cast, get_args
+from types import UnionType
+from typing import Annotated, Any, TypeVar, Union, cast, get_args, get_origin
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
@@ -36,11 +37,22 @@ def check_count(node: Node, count: int) -> None:
 
 
 def nested_kind(annotation: Any) -> type[Plugin] | None:
-    """The base class that an option takes a plugin of, if it does."""
-    for member in (annotation, *get_args(annotation)):
-        if isinstance(member, type) and issubclass(member, Plugin):
-            return member
-    return None
+    """The base class that an option takes one plugin of, if it does."""
+    kinds = (m for m in _alternatives(annotation) if isinstance(m, type) and issubclass(m, Plugin))
+    return next(kinds, None)
+
+
+def listed_kinds(annotation: Any) -> list[type[Plugin]]:
+    """For an option that takes a tuple or list of plugins: the one base class, or each place's."""
+    for member in _alternatives(annotation):
+        if get_origin(member) in (tuple, list, Sequence):
+            kinds = [nested_kind(item) for item in get_args(member) if item is not ...]
+            return [kind for kind in kinds if kind] if all(kinds) else []
+    return []
+
+
+def _alternatives(annotation: Any) -> tuple[Any, ...]:
+    return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
 
 
 def option_type(field: FieldInfo) -> Any:
@@ -84,6 +96,12 @@ def _values(plugin_class: type[Plugin], option: str, node: Node, registry: Regis
     if option not in fields:
         raise node.error(unknown(f"{plugin_class.name} option", option, [*fields, "label"]))
     field = fields[option]
+    if (kinds := listed_kinds(field.annotation)) and node.value is not None:
+        items = node.content if isinstance(node.content, list) else [node]
+        is_grid = items and all(isinstance(item.content, list) for item in items)
+        return [
+            each for one in (items if is_grid else [node]) for each in _tuples(one, kinds, registry)
+        ]
     if (base := nested_kind(field.annotation)) and node.value is not None:
         return [choice.plugin for choice in read_choices(node, base, registry)]
     adapter = TypeAdapter[Any](option_type(field), config={"allow_inf_nan": False})
@@ -94,6 +112,14 @@ def _values(plugin_class: type[Plugin], option: str, node: Node, registry: Regis
         if not isinstance(node.content, list):
             raise
     return [_validate(item, adapter, what) for item in node.items(what)]
+
+
+def _tuples(node: Node, kinds: list[type[Plugin]], registry: Registry) -> list[tuple[Plugin, ...]]:
+    """A list of plugins: one tuple, or several if an item is itself a grid."""
+    items = node.content if isinstance(node.content, list) else [node]
+    places = [read_choices(item, kind, registry) for item, kind in zip(items, cycle(kinds))]
+    check_count(node, math.prod(map(len, places)))
+    return [tuple(choice.plugin for choice in each) for each in product(*places)]
 
 
 def _validate(node: Node, adapter: TypeAdapter[Any], what: str) -> Any:

@@ -21,14 +21,22 @@ def describe(plugin: Plugin, options: Collection[str], name: str | None = None) 
     """`name(option=value, ...)`, with the options in the plugin's own order."""
     values = spec_of(plugin).options
     shown = [
-        f"{option}={own_label(value) if isinstance(value, Plugin) else in_words(values[option])}"
+        f"{option}={in_words(value if _has_plugin(value) else values[option])}"
         for option, value in plugin
         if option in options
     ]
     return (name or plugin.name) + (f"({', '.join(shown)})" if shown else "")
 
 
+def _has_plugin(value: object) -> bool:
+    return isinstance(value, Plugin) or (
+        isinstance(value, list | tuple) and any(map(_has_plugin, value))
+    )
+
+
 def in_words(value: object) -> str:
+    if isinstance(value, Plugin):
+        return own_label(value)
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(in_words, value))}]"
     if value is None or isinstance(value, bool):

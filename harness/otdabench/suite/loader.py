@@ -1,20 +1,21 @@
 """Reading a suite file, with those that it extends, and checking all of it."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, cast, get_args
+from typing import Annotated, Any, cast, get_args
 
-from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter
+from pydantic import Field, JsonValue, NonNegativeInt, PositiveInt, TypeAdapter
 
 from otdabench.api.dataset import Dataset
 from otdabench.errors import InputError
 from otdabench.registry import SUITE, Registry
 from otdabench.results.published import read_published
-from otdabench.results.records import Evaluation, PublishedValue
+from otdabench.results.records import Evaluation, LabelSpace, PublishedValue
 from otdabench.suite.cells import DEVICE, DEVICE_NAMES, Suite, Task, Timing
 from otdabench.suite.choice import Choice
-from otdabench.suite.document import MAX_DEPTH, Node, read_document
+from otdabench.suite.document import MAX_DEPTH, Node, document_of, read_document
 from otdabench.suite.grids import check_count, read_choices
 from otdabench.suite.methods import MethodReader, read_backbones
 
@@ -23,10 +24,12 @@ SUITE_KEYS = {
     "description": "One line for `otdabench list`.",
     "extends": "A suite, by path or registered name, whose keys this one starts from.",
     "datasets": "Datasets with options, under the names that `tasks` use.",
-    "tasks": "`source -> target` pairs.",
+    "tasks": "`source -> target` pairs. Several sources read `a + b -> c`.",
+    "label_space": "shared, partial or open. Default: shared.",
     "backbones": "Backbones for the source model.",
     "shots": "Labelled target rows a class. Default: 10.",
     "seeds": "A count N, for seeds 0 to N − 1, or a list of seeds. Default: 10.",
+    "source_seeds": "How many times the source model is trained. Default: 1.",
     "evaluation": "Which rows are adapted to and scored. Default: transductive.",
     "methods": "Baselines, and generators with solvers.",
     "extra_methods": "Methods that follow those of the extended suite.",
@@ -34,15 +37,21 @@ SUITE_KEYS = {
     "warmup": "Untimed runs of each cell. Default: 0.",
     "repeats": "Timed runs of each cell. Default: 1.",
     "published": "A CSV file of published numbers, beside those that are installed.",
+    "metric": "What leaderboards show. Default: h_score under `label_space: open`, else accuracy.",
+    "tables": "Tables for a paper, which `otdabench report` builds.",
 }
 _ARROW = re.compile(r"\s*(?:[-–—=]+>|[→⟶➔⇒])\s*")
 _COUNT = TypeAdapter(NonNegativeInt)
 _SEED: TypeAdapter[int] = TypeAdapter(Annotated[int, Field(ge=0, lt=2**32)])
 
 
-def load_suite(name_or_path: str | Path, registry: Registry) -> Suite:
-    path = _locate(str(name_or_path), Path(), registry)
-    keys = _read_keys(path, registry, ())
+def load_suite(suite: str | Path | Mapping[str, Any], registry: Registry) -> Suite:
+    """From a registered name, a path, or a dict with the keys of a file."""
+    if isinstance(suite, Mapping):
+        root = document_of(suite, "suite")
+    else:
+        root = read_document(_locate(str(suite), Path(), registry))
+    path, keys = root.file, _read_keys(root, registry, ())
     for required in ("tasks", "backbones", "methods"):
         if required not in keys:
             raise InputError(f"{path}:1: the suite has no `{required}`")
@@ -53,14 +62,19 @@ def load_suite(name_or_path: str | Path, registry: Registry) -> Suite:
     backbones = read_backbones(keys["backbones"], registry)
     published = _read_published(keys["published"]) if "published" in keys else []
     evaluations = setting("evaluation", "transductive").items("evaluation")
-    suite = Suite(
+    label_space = setting("label_space", "shared").choice("label_space", get_args(LabelSpace))
+    is_own_file = not isinstance(suite, Mapping) and path == Path(suite).expanduser()
+    checked = Suite(
         name=setting("name", path.stem).text("name"),
+        file=path.resolve() if is_own_file else None,
         description=keys["description"].text("description") if "description" in keys else "",
         tasks=_read_tasks(keys["tasks"], _read_datasets(keys.get("datasets"), registry), registry),
         backbones=backbones,
         methods=MethodReader(registry, backbones, published).read(keys["methods"].items("methods")),
         shots=[node.parse("shots", _COUNT) for node in setting("shots", "10").items("shots")],
         seeds=_read_seeds(setting("seeds", "10")),
+        source_seeds=setting("source_seeds", "1").parse("source_seeds", TypeAdapter(PositiveInt)),
+        label_space=cast(LabelSpace, label_space),
         evaluations=[
             cast(Evaluation, node.choice("evaluation", get_args(Evaluation)))
             for node in evaluations
@@ -71,10 +85,17 @@ def load_suite(name_or_path: str | Path, registry: Registry) -> Suite:
             repeats=setting("repeats", "1").parse("repeats", TypeAdapter(PositiveInt)),
         ),
         published=published,
+        metric=_read_metric(
+            setting("metric", "h_score" if label_space == "open" else "accuracy"), registry
+        ),
+        tables=[_read_table(node) for node in keys["tables"].items("tables")]
+        if "tables" in keys
+        else [],
     )
-    check_count(keys["methods"], suite.size)
-    _check_unsplit_targets(suite, keys["tasks"])
-    return suite
+    check_count(keys["methods"], checked.size)
+    for task in checked.tasks:
+        _check_split(checked, task)
+    return checked
 
 
 def split_task(text: str) -> list[str]:
@@ -90,9 +111,9 @@ def _locate(name: str, folder: Path, registry: Registry) -> Path:
     return registry.suite(name)
 
 
-def _read_keys(path: Path, registry: Registry, extended_by: tuple[Path, ...]) -> dict[str, Node]:
+def _read_keys(root: Node, registry: Registry, extended_by: tuple[Path, ...]) -> dict[str, Node]:
     """A key replaces the extended suite's, except that `datasets` are merged by name."""
-    keys = read_document(path).mapping("suite", SUITE_KEYS)
+    path, keys = root.file, root.mapping("suite", SUITE_KEYS)
     if extends := keys.pop("extends", None):
         chain = (*extended_by, path.resolve())
         name = extends.text("extends")
@@ -102,7 +123,7 @@ def _read_keys(path: Path, registry: Registry, extended_by: tuple[Path, ...]) ->
             raise extends.error(str(error)) from None
         if parent.resolve() in chain or len(chain) > MAX_DEPTH:
             raise extends.error(f"`extends` goes in a circle, or past {MAX_DEPTH} suites")
-        inherited = _read_keys(parent, registry, chain)
+        inherited = _read_keys(read_document(parent), registry, chain)
         inherited.pop("name", None)
         inherited.pop("description", None)
         if (own := keys.get("datasets")) and "datasets" in inherited:
@@ -148,7 +169,16 @@ def _read_tasks(node: Node, own: dict[str, Choice[Dataset]], registry: Registry)
         names = split_task(item.text("a task"))
         if len(names) != 2 or not all(names):
             raise item.error(f"a task reads `source -> target`, not {item.content!r}")
-        tasks.append(Task(dataset(names[0], item), dataset(names[1], item)))
+        # A dataset's own name may hold a plus sign.
+        is_one = names[0].casefold() in own or registry.has("dataset", names[0])
+        parts = [names[0]] if is_one else [part.strip() for part in names[0].split("+")]
+        if not all(parts):
+            raise item.error(f"several sources read `a + b -> c`, not {item.content!r}")
+        sources, target = tuple(dataset(part, item) for part in parts), dataset(names[1], item)
+        labels = [each.label for each in (*sources, target)]
+        if len(sources) > 1 and len(set(labels)) < len(labels):
+            raise item.error(f"{item.content!r} names a domain twice")
+        tasks.append(Task(sources, target, f"{item.file}:{item.line}"))
     return tasks
 
 
@@ -173,12 +203,30 @@ def _read_published(node: Node) -> list[PublishedValue]:
     return read_published(path)
 
 
-def _check_unsplit_targets(suite: Suite, tasks: Node) -> None:
-    selects = any(method.selection for method in suite.methods)
-    if any(suite.shots) or set(suite.evaluations) != {"transductive"} or selects:
-        for task, node in zip(suite.tasks, tasks.items("tasks"), strict=True):
-            if task.target.plugin.split == "none":
-                raise node.error(
-                    f"{task.target.label!r} has `split: none`, so every row is tested: it needs "
-                    "`shots: 0` and `evaluation: transductive`, and nothing can be selected on it"
-                )
+def _read_metric(node: Node, registry: Registry) -> str:
+    if (name := node.text("metric")) == "accuracy":  # Every record holds it.
+        return name
+    try:
+        return registry.plugin("metric", name).name
+    except InputError as error:
+        raise node.error(str(error)) from None
+
+
+def _read_table(node: Node) -> dict[str, JsonValue]:
+    node.mapping("a table")
+    table: dict[str, JsonValue] = node.value
+    return table
+
+
+def _check_split(suite: Suite, task: Task) -> None:
+    """Refuse evaluations that need rows which the target's `split` does not set aside."""
+    split = task.target.plugin.split
+    if split != "own" and "inductive" in suite.evaluations:
+        raise task.error(f"`split: {split}` leaves no other rows for `inductive` to adapt to")
+    if split == "none" and "validation" in suite.evaluations:
+        raise task.error("`split: none` tests every row, so none is left for `validation`")
+    if split == "none" and any(method.is_validated for method in suite.methods):
+        raise task.error(
+            "`split: none` tests every row, so nothing can be selected on validation rows: give "
+            "`select` a selector, such as information-maximisation, or `oracle`"
+        )

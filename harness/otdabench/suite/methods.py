@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
-from pydantic import TypeAdapter
-
 from otdabench.api.backbone import Backbone
 from otdabench.api.baseline import Baseline
 from otdabench.api.generator import Generator
+from otdabench.api.selector import Selector
 from otdabench.api.solver import Solver
 from otdabench.errors import unknown
 from otdabench.registry import Registry
@@ -64,12 +63,27 @@ class MethodReader:
             methods = [_labelled(method, keys["label"].text("label")) for method in methods]
         if "published" in keys:
             methods = [self._with_reference(method, keys["published"]) for method in methods]
-        if "select" in keys and keys["select"].parse("select", TypeAdapter(bool)):
-            if not any(part.swept for method in methods for part in method.parts):
-                raise keys["select"].error("`select` needs an option with a list of values")
-            grids = {_row(method): method.label for method in reversed(methods)}
-            methods = [replace(method, selection=grids[_row(method)]) for method in methods]
+        if "select" in keys and keys["select"].value is not False:
+            methods = self._with_selection(methods, keys["select"])
         return methods
+
+    def _with_selection(self, methods: list[Method], node: Node) -> list[Method]:
+        if not any(part.swept for method in methods for part in method.parts):
+            raise node.error("`select` needs an option with a list of values")
+        names: list[str] = []
+        selectors: list[Choice[Selector]] = []
+        for item in node.items("select"):
+            if item.value is True or item.value in ("validation", "oracle"):
+                names.append("validation" if item.value is True else item.value)
+            else:
+                selectors += (found := read_choices(item, Selector, self.registry))
+                names += [each.label for each in found]
+        grids = {_row(method): method.label for method in reversed(methods)}
+        by, plugins = tuple(dict.fromkeys(names)), tuple(selectors)
+        return [
+            replace(each, selection=grids[_row(each)], select_by=by, selectors=plugins)
+            for each in methods
+        ]
 
     def _combine(self, node: Node, keys: dict[str, Node]) -> list[Method]:
         backbones = self.backbones

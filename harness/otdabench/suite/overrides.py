@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TypeVar
 
+from otdabench.api.baseline import Baseline
 from otdabench.api.generator import Generator
 from otdabench.api.plugin import Plugin
 from otdabench.api.solver import Solver
@@ -23,10 +24,16 @@ P = TypeVar("P", bound=Plugin)
 
 
 def widen(
-    suite: Suite, solvers: Sequence[str], generators: Sequence[str], registry: Registry
+    suite: Suite,
+    solvers: Sequence[str],
+    generators: Sequence[str],
+    registry: Registry,
+    baselines: Sequence[str] = (),
 ) -> Suite:
     """Pair each new solver with the suite's generators, and each new generator with its solvers."""
     methods = list(suite.methods)
+    for baseline in _read(baselines, Baseline, registry):
+        _extend(methods, [Method(baseline.label, suite.backbones, baseline)])
     for solver in _read(solvers, Solver, registry):
         partners = [(each.generator, each.backbones) for each in methods if each.generator]
         if not partners:
@@ -71,23 +78,33 @@ def shard_of(cells: Sequence[Cell], shard: str | None) -> list[Cell]:
     if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count)):
         raise InputError(f"a shard reads I/N, with I from 1 to N, not {shard!r}")
     ordered = sorted(
-        cells, key=lambda cell: (cell.task.source.label, cell.backbone.label, cell.task.label)
+        cells,
+        key=lambda cell: (
+            cell.task.source_label,
+            cell.backbone.label,
+            cell.source_seed,
+            cell.task.label,
+        ),
     )
     start, stop = (len(cells) * edge // int(count) for edge in (int(index) - 1, int(index)))
     own = {cell.key for cell in ordered[start:stop]}
     return [cell for cell in cells if cell.key in own]
 
 
+def read_option(flag: str, text: str, base: type[P], registry: Registry) -> list[Choice[P]]:
+    """The plugins that a command's option names, as a suite would name them."""
+    if not isinstance(text, str):
+        raise InputError(f"add a {base.kind} by its name, and pass its class as `plugins`")
+    if not text.startswith(("{", "[")) and not registry.has(base.kind, text):
+        names = (each.name for each in registry.all(base.kind))
+        refusal = registry.refusal(base.kind, text, names)
+        raise InputError(f"{refusal}\nOne that is not installed needs --plugin FILE.py")
+    return read_choices(parse_document(text.encode(), Path(flag)), base, registry)
+
+
 def _read(texts: Sequence[str], base: type[P], registry: Registry) -> list[Choice[P]]:
-    for text in texts:
-        if not isinstance(text, str):
-            raise InputError(f"add a {base.kind} by its name, and pass its class as `plugins`")
-        if not text.startswith(("{", "[")) and not registry.has(base.kind, text):
-            names = (each.name for each in registry.all(base.kind))
-            refusal = registry.refusal(base.kind, text, names)
-            raise InputError(f"{refusal}\nOne that is not installed needs --plugin FILE.py")
-    nodes = [parse_document(text.encode(), Path(f"--add-{base.kind}")) for text in texts]
-    return [choice for node in nodes for choice in read_choices(node, base, registry)]
+    flag = f"--add-{base.kind}"
+    return [choice for text in texts for choice in read_option(flag, text, base, registry)]
 
 
 def _extend(methods: list[Method], added: Sequence[Method]) -> None:
@@ -95,7 +112,7 @@ def _extend(methods: list[Method], added: Sequence[Method]) -> None:
         if not any(
             (each.label, each.backbones) == (method.label, method.backbones) for each in methods
         ):
-            methods.append(method)
+            methods.append(replace(method, added=True))
 
 
 def _names(method: Method) -> list[str]:

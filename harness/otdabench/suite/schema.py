@@ -7,9 +7,9 @@ from pydantic.fields import FieldInfo
 
 from otdabench.api.plugin import Plugin
 from otdabench.registry import KINDS, Registry
-from otdabench.results.records import Evaluation
+from otdabench.results.records import Evaluation, LabelSpace
 from otdabench.suite.cells import DEVICE
-from otdabench.suite.grids import nested_kind, option_type
+from otdabench.suite.grids import listed_kinds, nested_kind, option_type
 from otdabench.suite.loader import SUITE_KEYS
 
 Schema = dict[str, Any]
@@ -27,7 +27,7 @@ def suite_schema(registry: Registry) -> Schema:
             "backbones": backbones,
             "label": _TEXT,
             "published": {"anyOf": [_TEXT, _closed({"table": _TEXT, "row": _TEXT})]},
-            "select": {"type": "boolean"},
+            "select": _one_or_list({"type": ["boolean", "string", "object"]}),
         }
     )
     methods = _one_or_list(_reference("method"))
@@ -38,6 +38,9 @@ def suite_schema(registry: Registry) -> Schema:
         "shots": _one_or_list(_COUNT),
         "seeds": {"anyOf": [_POSITIVE, {"type": "array", "items": _COUNT}]},
         "evaluation": _one_or_list({"enum": list(get_args(Evaluation))}),
+        "source_seeds": _POSITIVE,
+        "label_space": {"enum": list(get_args(LabelSpace))},
+        "tables": _one_or_list({"type": "object"}),
         "methods": methods,
         "extra_methods": methods,
         "devices": _one_or_list(_TEXT | {"pattern": f"^({DEVICE.pattern})$"}),
@@ -73,7 +76,10 @@ def _options(plugin: type[Plugin]) -> Schema:
 
 def _option(field: FieldInfo) -> Schema:
     base = nested_kind(field.annotation)
-    schema = _reference(base.kind) if base else TypeAdapter(option_type(field)).json_schema()
+    if kinds := listed_kinds(field.annotation):
+        schema = _one_or_list({"anyOf": [_reference(each.kind) for each in kinds]})
+    else:
+        schema = _reference(base.kind) if base else TypeAdapter(option_type(field)).json_schema()
     # A type with definitions of its own, such as an enum, is left to the loader.
     return ({} if "$defs" in schema else _one_or_list(schema)) | {
         "description": field.description or ""

@@ -28,7 +28,7 @@ class Mnist(OfficialImages):
 
     name = "mnist"
     version = 1
-    classes = DIGITS
+    class_names = DIGITS
     official_rows = (60_000, 10_000)
     official_shape = (1, 28, 28)
     resources = _resources(
@@ -55,7 +55,7 @@ class Usps(OfficialImages):
 
     name = "usps"
     version = 1
-    classes = DIGITS
+    class_names = DIGITS
     official_rows = (7_291, 2_007)
     official_shape = (1, 16, 16)
     # AT&T's release. The certificate of LIBSVM's site fails the TLS checks of Python 3.13.
@@ -116,7 +116,7 @@ class Svhn(OfficialImages):
 
     name = "svhn"
     version = 1
-    classes = DIGITS
+    class_names = DIGITS
     official_rows = (73_257, 26_032)
     official_shape = (3, 32, 32)
     resources = _resources(
@@ -140,7 +140,7 @@ class SvhnGray(StoredImages):
 
     name = "svhn-gray"
     version = 1
-    classes = DIGITS
+    class_names = DIGITS
 
     def notes(self, train: ob.Split, test: ob.Split) -> list[str]:
         return ["not SVHN: grey crops cut from its test photos"]
@@ -158,7 +158,7 @@ class MnistM(OfficialImages):
 
     name = "mnist-m"
     version = 1
-    classes = DIGITS
+    class_names = DIGITS
     official_rows = (59_001, 9_001)
     official_shape = (3, 32, 32)
     resources = (

@@ -15,7 +15,7 @@ class Cifar10(OfficialImages):
 
     name = "cifar10"
     version = 1
-    classes = (
+    class_names = (
         *("airplane", "automobile", "bird", "cat", "deer"),
         *("dog", "frog", "horse", "ship", "truck"),
     )
@@ -50,7 +50,7 @@ class Stl10(OfficialImages):
 
     name = "stl10"
     version = 1
-    classes = (
+    class_names = (
         *("airplane", "bird", "automobile", "cat", "deer"),
         *("dog", "horse", "monkey", "ship", "truck"),
     )

@@ -18,9 +18,9 @@ Labelled = tuple[NDArray[np.uint8], NDArray[Any]]
 
 
 class StoredImages(ob.Dataset):
-    """Each file holds `images` and `labels`, which number `classes` from 0."""
+    """Each file holds `images` and `labels`, which number `class_names` from 0."""
 
-    classes: ClassVar[tuple[str, ...]]
+    class_names: ClassVar[tuple[str, ...]]
 
     def files(self, data_dir: Path) -> list[Path]:
         return [data_dir / self.name / f"{split}.npz" for split in SPLITS]
@@ -32,7 +32,7 @@ class StoredImages(ob.Dataset):
         train, test = (self._split(file) for file in self.files(data_dir))
         if train.inputs.shape != test.inputs.shape:
             raise ob.InputError(f"{data_dir / self.name}: train and test images differ in size")
-        return ob.Domain(self.classes, train, test, self.notes(train, test))
+        return ob.Domain(self.class_names, train, test, self.notes(train, test))
 
     @abstractmethod
     def notes(self, train: ob.Split, test: ob.Split) -> list[str]:
@@ -47,8 +47,8 @@ class StoredImages(ob.Dataset):
             inputs, labels = ob.Arrays(arrays["images"]), arrays["labels"]
             if arrays["images"].ndim < 3 or labels.shape != (len(inputs),):
                 raise ob.InputError("it must hold N images and N labels")
-            if not np.isin(labels, range(len(self.classes))).all():
-                raise ob.InputError(f"labels must run from 0 to {len(self.classes) - 1}")
+            if not np.isin(labels, range(len(self.class_names))).all():
+                raise ob.InputError(f"labels must run from 0 to {len(self.class_names) - 1}")
         except (ob.InputError, OSError) as error:
             raise ob.InputError(f"{file}: {error}. Mend it, or {cure}") from error
         return ob.Split(inputs, labels.astype(np.int64))

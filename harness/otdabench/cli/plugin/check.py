@@ -30,8 +30,7 @@ def check(
     """Run the conformance kit. Exits with 1 if a check fails."""
     from otdabench.progress_bars import showing_bars
     from otdabench.registry import Registry
-    from otdabench.runner.machine.devices import absence, is_available, resolve_device
-    from otdabench.runner.machine.provenance import not_installed
+    from otdabench.runner.machine import absence, is_available, not_installed, resolve_device
     from otdabench.toolkit import conformance
 
     if not is_available(device := resolve_device(device)):

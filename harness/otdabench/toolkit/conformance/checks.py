@@ -1,7 +1,6 @@
 """What the checks of every kind of plugin have in common."""
 
 import inspect
-import random
 import traceback
 import warnings
 from abc import ABC, abstractmethod
@@ -20,6 +19,7 @@ from otdabench.api.dataset import Split
 from otdabench.api.inputs import Arrays
 from otdabench.api.plugin import Plugin
 from otdabench.errors import ContractError, InputError, Skip, Unconverged
+from otdabench.isolation import restoring_globals, start_afresh
 from otdabench.progress import track
 
 P = TypeVar("P", bound=Plugin)
@@ -54,7 +54,8 @@ class Checks(ABC, Generic[P]):
     def checks(self) -> Sequence[Callable[[], None]]: ...
 
     def run(self) -> list[Finding]:
-        return [self._finding(check) for check in track(self.checks(), "checks")]
+        with restoring_globals():
+            return [self._finding(check) for check in track(self.checks(), "checks")]
 
     @contextmanager
     def case(self, situation: str, *, may_decline: bool = False) -> Iterator[None]:
@@ -118,8 +119,7 @@ class Checks(ABC, Generic[P]):
 
 
 def seed_everything(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed)
+    start_afresh(seed, torch.device("cpu"))
     torch.manual_seed(seed)
 
 

@@ -8,8 +8,8 @@ from typing import TypeVar
 import torch
 from torch import Tensor, nn
 
+from otdabench import fitting
 from otdabench.api.baseline import Baseline
-from otdabench.api.checks import checked_anchors, checked_classifier, checked_predictions
 from otdabench.api.dataset import Split
 from otdabench.api.episode import Episode
 from otdabench.api.generator import Anchors, Generator
@@ -169,7 +169,7 @@ class GeneratorChecks(_MethodChecks[Generator]):
                 )
 
     def _anchors(self, episode: Episode) -> Anchors:
-        return checked_anchors(self.plugin.generate(episode), _DIMENSIONS, CLASSES, self.device)
+        return fitting.generate(self.plugin, episode)
 
     def _outputs(self, episode: Episode) -> list[Tensor]:
         anchors = self._anchors(episode)
@@ -198,8 +198,7 @@ class BaselineChecks(_MethodChecks[Baseline]):
         return [self._predictions(episode, scored)]
 
     def _predictions(self, episode: Episode, scored: Rows) -> Tensor:
-        classifier = checked_classifier(self.plugin.fit(episode))
-        return checked_predictions(classifier(scored), len(scored), CLASSES)
+        return fitting.fit(self.plugin, episode).predict(scored)[0]
 
 
 def _new_rows(episode: Episode, count: int) -> Rows:

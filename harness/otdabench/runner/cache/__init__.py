@@ -1,1 +1,0 @@
-"""What is kept between runs and can be computed again: source models and features."""

@@ -1,1 +1,0 @@
-"""Where cells run: in this process, in workers, or on Slurm."""

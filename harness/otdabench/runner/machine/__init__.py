@@ -1,1 +1,0 @@
-"""The machine that cells run on: its devices, threads, clock and memory."""

@@ -1,1 +1,0 @@
-"""Before any cell runs: what each depends on, and which have a current result."""
