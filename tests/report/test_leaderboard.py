@@ -145,6 +145,16 @@ def test_too_little_evidence_is_never_bold():
     assert [row[THERE] for row in table.values()] == ["*99.0 ± 0.1", "86.3 ± 9.9"]
 
 
+def test_bold_never_skips_a_better_mean():
+    best = [80, 81, 82, 83, 84]
+    table = only_table(
+        draws("best", best),
+        draws("steadily-behind", [x - 0.1 for x in best]),
+        draws("sometimes-ahead", [80.5, 80, 82.5, 82, 84]),
+    )
+    assert [name for name in table if "*" in table[name][THERE]] == ["best"]
+
+
 def test_the_spread_covers_source_models_and_identical_ones_count_once():
     scores = [[70] * 5, [74] * 5, [78] * 5]
     (table,) = tables(crossed("source-only", scores))

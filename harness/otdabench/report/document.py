@@ -40,6 +40,8 @@ class Column:
     """A heading that it shares with its neighbours."""
 
     latex: str = ""
+    pinned: bool = False
+    """Whether it and the numbers to its right stay in view while a wide table scrolls."""
 
 
 @dataclass(frozen=True)

@@ -103,6 +103,7 @@ def leaders(scores: Sequence[Scores], margin: float) -> list[bool]:
     """Which have the highest mean, or tie with it.
 
     A tie needs evidence: the test finds no gap, and also rules out one of more than `margin`.
+    Nothing ties from below a mean that does not.
     """
     means = [fmean(each.values()) for each in scores]
     if not means:
@@ -114,7 +115,11 @@ def leaders(scores: Sequence[Scores], margin: float) -> list[bool]:
         gap = (paired if len(best.keys() & other.keys()) > 1 else unpaired)(best, other)
         return gap.p >= LEVEL / 2 and gap.mean + gap.reach(LEVEL) <= margin
 
-    return [top - mean < ROUNDING or ties(each) for each, mean in zip(scores, means, strict=True)]
+    untied = (
+        m for each, m in zip(scores, means, strict=True) if top - m > ROUNDING and not ties(each)
+    )
+    floor = max(untied, default=-math.inf)
+    return [mean > floor + ROUNDING or top - mean <= ROUNDING for mean in means]
 
 
 def ranks(means: Sequence[float]) -> list[float]:

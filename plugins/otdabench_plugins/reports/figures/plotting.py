@@ -99,8 +99,8 @@ def method_looks(boards: Iterable[Board]) -> dict[Item, Look]:
     return dict(zip(methods, looks(len(methods)), strict=True))
 
 
-def axis_label(metric: ob.Metric, prefix: str = "") -> str:
-    return text(prefix + metric.label + (f" ({metric.unit})" if metric.unit else ""))
+def axis_label(metric: ob.Metric, suffix: str = "") -> str:
+    return text(metric.label + suffix + (f" ({metric.unit})" if metric.unit else ""))
 
 
 def panels(title: str, names: Sequence[str], scale: float = 1.0) -> tuple[Figure, list[Axes]]:

@@ -57,7 +57,7 @@ def against_time(board: Board) -> Iterator[Drawing]:
             times, front, where="post", color=GREY, linewidth=0.7, linestyle=":", zorder=1
         )[0]
         panel.set(xscale="log", xlabel=text(f"Seconds on {machine}", 60))
-        panel.set_ylabel(axis_label(board.metric, "" if len(tasks) == 1 else "Average: "))
+        panel.set_ylabel(axis_label(board.metric, "" if len(tasks) == 1 else ", average"))
         plain_ticks(panel.xaxis)
         yield Drawing(f"time {board.title}", figure, legend | extras)
 

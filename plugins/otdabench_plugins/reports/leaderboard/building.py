@@ -63,7 +63,8 @@ def _table(layout: Layout, boards: list[Board]) -> Table:
         }[spec.side_by_side]
         for key, cells in _columns(part, layout.quotes(part.board), spec).items():
             name = task_names[key] if isinstance(key, Item) else layout.name(key)
-            columns.append(Column(name.text, latex=name.latex, group=group.text))
+            pinned = key == "Average" and len(parts) == 1
+            columns.append(Column(name.text, latex=name.latex, group=group.text, pinned=pinned))
             body.append({_row_key(part, row): cell for row, cell in cells.items()})
 
     quotes = [quote for board in boards for quote in layout.quotes(board)]
@@ -75,7 +76,7 @@ def _table(layout: Layout, boards: list[Board]) -> Table:
     notes = [*table_notes(parts, layout), *initials]
     if quotes:
         citations = " ".join(dict.fromkeys(quote.citation for quote in quotes))
-        notes.append(f"{QUOTED} Quoted, and neither tested nor ranked. {citations}")
+        notes.append(f"{QUOTED} Quoted, and so never bold, tested or ranked. {citations}")
     on = f" on {family}" if family else ""
     title = f"{boards[0].metric.label}{on}: {boards[0].title_without(spec.side_by_side)}"
     return with_legend(Table(title, columns, rows, notes, wide=spec.wide))

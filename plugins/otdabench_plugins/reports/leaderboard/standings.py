@@ -68,7 +68,7 @@ def table_notes(parts: list[Standings], layout: Layout) -> list[str]:
         notes = [
             f"{unit}, {shown} over {_draws(series)}.",
             f"Bold: the best, and any that a paired t-test at {LEVEL} cannot tell from it and "
-            f"places within {metric.margin:g} of it.",
+            f"places within {metric.margin:g}{' points' * (metric.unit == '%')} of it.",
         ]
     if spec.underline_second:
         notes.append("Underlined: the next best.")

@@ -38,7 +38,7 @@ def field_values() -> dict[TaskKey, list[FieldValue]]:
         benchmark, setting = row["benchmark"], row["setting"]
         sources = frozenset(f"{benchmark}/{name}" for name in row["source"].split(" + "))
         own = {
-            "paper": row["reported_by"],
+            "paper": row["reported_by"].removesuffix(" (second-hand)"),
             "table": benchmark if setting == "closed" else f"{benchmark} {setting}",
             "baseline": row["method"],
             "accuracy": row["value"],

@@ -34,7 +34,10 @@ def published_blocks(matches: list[Match]) -> list[Block]:
     cited = sorted({match.published.paper for match in matches} & literature().papers.keys())
     citations = [f"{name}: {literature().papers[name].citation}" for name in cited]
     field = (match.published for match in matches)
-    citations += sorted({f"{v.paper}: {v.where}." for v in field if isinstance(v, FieldValue)})
+    places = {(value.paper, value.where) for value in field if isinstance(value, FieldValue)}
+    citations += [
+        f"{literature().field.citation(name)} See {where}." for name, where in sorted(places)
+    ]
     lists = [
         Notes("Left out, since a closer run stands beside the number", left_out),
         Notes("Papers", citations),

@@ -38,11 +38,11 @@ function sorted(rows, column, numeric, sign) {
 // The first column stays in view while a wide table scrolls, and so do Average and what follows it.
 function pin(table) {
   const headers = [...table.tHead.lastElementChild.cells];
-  const start = headers.findLastIndex((header) => header.textContent === "Average");
-  if (start < 0 || table.querySelector(".spans")) return;
+  const start = headers.findIndex((header) => "pinned" in header.dataset);
+  if (start < 0) return;
   const count = headers.length - start;
   for (const row of table.rows) {
-    if (isHeading(row)) continue;
+    if (isHeading(row) || row.classList.contains("spans")) continue;
     // A column of numbers has two cells in the body.
     const cells = [...row.cells].slice(row.parentNode === table.tHead ? -count : -2 * count);
     let right = 0;
