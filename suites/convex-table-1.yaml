@@ -10,7 +10,7 @@ methods:
   - baseline: source-only
     published: convex-energy/1
   - baseline: [nearest-neighbour, nearest-mean, linear-probe]
-  - generator: [source, convex-ebm]
+  - generator: [source, {use: convex-ebm, step_size: 0.2}]
     solver:
       - emd
       - {use: sinkhorn, mask: none, reg: 0.5, label: sinkhorn}
@@ -21,6 +21,6 @@ methods:
   - generator: source
     solver: {use: sinkhorn, mask: forbid, reg: 0.5, label: sinkhorn-ss}
     published: {table: convex-energy/1, row: source + sinkhorn-ss}
-  - generator: convex-ebm
+  - generator: {use: convex-ebm, step_size: 0.2}
     solver: {use: sinkhorn, mask: forbid, reg: 0.5, label: sinkhorn-ss}
     published: {table: convex-energy/1, row: convex-ebm + sinkhorn-ss}

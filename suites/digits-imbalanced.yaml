@@ -16,7 +16,7 @@ shots: [10]
 seeds: 5
 methods:
   - baseline: [source-only, nearest-neighbour, nearest-mean, linear-probe]
-  - generator: fsgd
+  - generator: {use: fsgd, epsilon: 0.45}
     solver: [emd, sinkhorn, otlin, {use: emd, shares: estimated}]
   - baseline:
       - refined-transport

@@ -13,6 +13,6 @@ methods:
   - baseline: [source-only, nearest-neighbour, nearest-mean, linear-probe]
   - baseline: {use: source-transport, solver: gaussian}
   - solver: [emd, sinkhorn]
-  - generator: fsgd
+  - generator: {use: fsgd, epsilon: 0.45}
     solver: [emd, sinkhorn, sinkhorn-lpl1, sinkhorn-l1l2, otlin, {use: emd, shares: estimated}]
   - baseline: refined-transport

@@ -15,5 +15,5 @@ extra_methods:
       - {use: refined-transport, reg: [0.04, 0.16]}
       - {use: refined-transport, relaxation: [0.1, 1]}
       - {use: refined-transport, rounds: [2, 8]}
-  - generator: fsgd
+  - generator: {use: fsgd, epsilon: 0.45}
     solver: [sinkhorn, otlin]

@@ -14,7 +14,7 @@ warmup: 1
 repeats: 3
 methods:
   - baseline: [source-only, nearest-neighbour, nearest-mean, linear-probe]
-  - generator: fsgd
+  - generator: {use: fsgd, epsilon: 0.45}
     solver:
       - emd
       - pot-emd

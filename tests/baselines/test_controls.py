@@ -23,7 +23,8 @@ def predictions(baseline, labelled=12):
     source = ob.Split(ob.Arrays(SOURCE[0]), SOURCE[1])
     target = ob.Split(ob.Arrays(TARGET[0][:labelled]), TARGET[1][:labelled])
     episode = episode_of(train_model(Identity(), source), source, target, ob.Arrays(NEW))
-    return baseline.fit(episode)(episode.unlabelled).numpy()
+    found = baseline.fit(episode)(episode.unlabelled).numpy()
+    return found.argmax(axis=1) if found.ndim == 2 else found
 
 
 def regression(rows, weight=1):

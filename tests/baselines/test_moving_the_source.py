@@ -31,7 +31,8 @@ def episode(shots=0, order=(0, 1, 2), head=None, unlabelled=60):
 
 
 def accuracy(baseline, episode):
-    return (baseline.fit(episode)(episode.unlabelled).numpy() == LABELS).mean()
+    found = baseline.fit(episode)(episode.unlabelled).numpy()
+    return ((found.argmax(axis=1) if found.ndim == 2 else found) == LABELS).mean()
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def episode(labelled, unlabelled, head):
 
 def predict(method, task, new=None):
     rows = task.unlabelled if new is None else rows_of(task.model, ob.Arrays(new))
-    return method.fit(task)(rows).numpy()
+    return method.fit(task)(rows).argmax(dim=1).numpy()
 
 
 def accuracy(method, task, truth, new=None):

@@ -64,7 +64,7 @@ class Cases:
         if source_rows:
             anchors = plugin("generator", "source", rows=source_rows).generate(episode)
         else:
-            anchors = plugin("generator", "fsgd").generate(episode)
+            anchors = plugin("generator", "fsgd", epsilon=0.45).generate(episode)
         rows = torch.cat([episode.unlabelled.features, episode.labelled.features])
         labels = torch.cat([torch.full((len(target),), -1), episode.labelled.labels])
         return Case(rows, anchors, labels, labels >= 0)

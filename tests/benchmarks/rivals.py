@@ -10,8 +10,8 @@ import torch
 UNLIMITED = 10**9
 
 
-def stock(solver, case, inner_iterations=None):
-    """The `ot.da` estimator, on NumPy."""
+def stock(solver, case, inner_iterations=None, method="sinkhorn"):
+    """The `ot.da` estimator, on NumPy. Its default `method`, `sinkhorn_log`, is far slower."""
     # The simplex casts to float64 by itself. The other estimators miss 1e-5 in float32.
     dtype = np.float32 if solver.name == "emd" else np.float64
     rows, anchors = case.rows.numpy().astype(dtype), case.anchors.points.numpy().astype(dtype)
@@ -21,6 +21,7 @@ def stock(solver, case, inner_iterations=None):
     elif solver.name == "sinkhorn":
         estimator = ot.da.SinkhornTransport(
             2 * solver.reg,
+            method=method,
             max_iter=UNLIMITED,
             tol=threshold(anchors),
             out_of_sample_map="ferradans",

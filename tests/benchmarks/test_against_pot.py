@@ -74,7 +74,10 @@ def test_solver(benchmark, cases, time_limit, report, name, size, reg):
 
     targets, inner = TARGETS[name, size.split("-")[0]], inner_limit(solver, case)
     limits = [time_limit(target * seconds) for target in targets]
-    stock = racing.run(partial(rivals.stock, solver, case, inner), limits[0])
+    methods = ["sinkhorn", "sinkhorn_log"] if name == "sinkhorn" else [None]
+    stock = racing.fastest(
+        [partial(rivals.stock, solver, case, inner, m) for m in methods], limits[0]
+    )
     calls = [partial(rivals.low_level, solver, case, each, inner) for each in ("torch", "numpy")]
     low_level = racing.fastest(calls, limits[1])
     product = racing.run(lambda: case.rows @ case.anchors.points.T, limit=60)
@@ -115,7 +118,10 @@ def test_grid(benchmark, cases, time_limit, report, pytestconfig, tmp_path, monk
         "seeds": 10,
         "methods": [
             {
-                "generator": [{"use": "source", "rows": source_rows}, "fsgd"],
+                "generator": [
+                    {"use": "source", "rows": source_rows},
+                    {"use": "fsgd", "epsilon": 0.45},
+                ],
                 "solver": ["emd", *solvers, {"use": "otlin", "mask": "none"}],
             }
         ],

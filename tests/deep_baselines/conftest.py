@@ -72,7 +72,7 @@ def predict():
     def run(baseline, episode, **changes):
         torch.manual_seed(0)
         episode = replace(episode, **changes)
-        return baseline.fit(episode)(episode.unlabelled)
+        return baseline.fit(episode)(episode.unlabelled).argmax(dim=1)
 
     return run
 

@@ -109,7 +109,9 @@ def test_one_step_and_one_target_row_are_enough_to_run(name, vectors, predict):
 )
 def test_rows_that_were_not_fitted_are_classified(baseline, vectors):
     episode = vectors()
-    assert baseline.fit(episode)(episode.source.take(slice(6))).tolist() == [0, 1, 2] * 2
+    assert (
+        baseline.fit(episode)(episode.source.take(slice(6))).argmax(dim=1).tolist() == [0, 1, 2] * 2
+    )
 
 
 def test_picture_files_train_as_the_same_images_in_arrays_do(images, tmp_path):

@@ -99,8 +99,8 @@ def test_strong_views_carry_it_to_negatives_of_the_source_without_labels(images,
 def test_a_new_row_gets_one_class_whatever_rows_come_with_it(vectors):
     episode = vectors(shift=2)
     classify, rows = small(steps=8).fit(episode), episode.source.take(slice(12))
-    alone = [classify(rows.take(slice(at, at + 1))).item() for at in range(12)]
-    assert classify(rows).tolist() == alone
+    alone = [classify(rows.take(slice(at, at + 1))).argmax().item() for at in range(12)]
+    assert classify(rows).argmax(dim=1).tolist() == alone
 
 
 @pytest.mark.parametrize(("progress", "share"), [(0, 0.01), (0.03, 1), (0.4, 1), (1, 0.01)])

@@ -24,7 +24,9 @@ def gradient(head, points):
     return points.grad
 
 
-@pytest.mark.parametrize("attack", [Fsgd(steps=10), Pgd(steps=10, random_start=False)])
+@pytest.mark.parametrize(
+    "attack", [Fsgd(epsilon=0.45, steps=10), Pgd(epsilon=0.45, steps=10, random_start=False)]
+)
 def test_sign_attacks_follow_plain_autograd(episode, attack):
     head, rows = network(), torch.randn(12, 5)
     points = rows
@@ -56,7 +58,7 @@ def test_the_released_variant_follows_plain_autograd(episode):
         points = points - 0.45 * gradient(head, probe).sign()
         points = (rows + (points - rows).clamp(-0.45, 0.45)).clamp(0, 1)
     torch.manual_seed(1)
-    attack = Fsgd(steps=5, relative_step=1, jitter=True, clamp=(0, 1))
+    attack = Fsgd(epsilon=0.45, steps=5, relative_step=1, jitter=True, clamp=(0, 1))
     torch.testing.assert_close(attack.generate(made).points, points)
 
 
@@ -64,7 +66,7 @@ def test_a_sure_classifier_does_not_stall_the_attack(episode):
     head, rows = nn.Linear(3, 3, bias=False).requires_grad_(False), torch.eye(3)
     head.weight.copy_(1000 * torch.eye(3))
     assert not gradient(head, rows).any()
-    points = Fsgd().generate(episode(head, rows)).points
+    points = Fsgd(epsilon=0.45).generate(episode(head, rows)).points
     torch.testing.assert_close(points, rows + 0.45 * (2 * rows - 1))
 
 
@@ -119,3 +121,10 @@ def test_no_radius_is_no_move(episode, attack):
 def test_a_falling_clamp_is_refused():
     with pytest.raises(ValidationError, match="lowest, highest"):
         Fsgd(clamp=(1, 0))
+
+
+def test_the_default_radius_is_a_multiple_of_the_varying_features_deviation(episode):
+    rows = torch.tensor([[-4.0, 3, 7], [4, -3, 7]]).repeat(6, 1)
+    made, deviation = episode(nn.Linear(3, 3), rows), ((16 + 9) / 2) ** 0.5
+    assert Fsgd().generate(made).metrics["epsilon"] == pytest.approx(1.5 * deviation)
+    assert Pgd(norm="l2", relative_epsilon=2).generate(made).metrics["epsilon"] == pytest.approx(10)

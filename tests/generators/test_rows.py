@@ -1,8 +1,12 @@
+import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from torch import nn
 
 import otdabench as ob
+from otdabench.toolkit.episodes import episode_of
 from otdabench_plugins.generators import otdabench_generators
 from otdabench_plugins.generators.identity import Identity
 from otdabench_plugins.generators.source import Source
@@ -35,3 +39,14 @@ def test_pseudo_labels_take_the_surest_rows_even_past_saturation(episode):
     anchors = Identity(pseudo_labels=True, pseudo_shots=2).generate(episode(head, rows))
     assert anchors.points[:, 0].tolist() == [-5, -1, 3, 2]
     assert anchors.labels.tolist() == [0, 0, 2, 2]
+
+
+@given(st.lists(st.integers(1, 60), min_size=1, max_size=40), st.integers(1, 300))
+def test_every_class_has_anchors_in_its_share(counts, rows):
+    labels = np.repeat(np.arange(len(counts)), counts)
+    source = ob.Split(ob.Arrays(np.arange(len(labels))[:, None]), labels)
+    model = ob.SourceModel(nn.Identity(), nn.Linear(1, len(counts)))
+    anchors = Source(rows=rows).generate(episode_of(model, source, source, source.inputs))
+    assert len(anchors.points.unique()) == min(max(rows, len(counts)), len(labels))
+    mass = anchors.labels.bincount(anchors.mass, minlength=len(counts)).double()
+    assert np.allclose(np.array(counts) / len(labels), mass / mass.sum(), rtol=0.1001, atol=0)

@@ -53,7 +53,7 @@ VARIANTS = {
     "generator convex-ebm": [{"step_size": 0.01, "proximal": False}],
     "generator langevin": [{"step_size": 0.01, "temperature": 0.1}],
     "solver emd": [{"shares": "estimated"}, {"mask": "attract"}, {"mask": "none"}],
-    "solver sinkhorn": [{"reg": 1}, {"shares": "estimated", "mask": "none"}],
+    "solver sinkhorn": [{"reg": 1}, {"shares": "estimated", "mask": "none"}, {"cost": "cosine"}],
     "solver sinkhorn-lpl1": [{"eta": 1, "groups": "rows"}],
     "solver sinkhorn-l1l2": [{"eta": 1}],
     "solver emd-laplace": [{"eta": 30, "alpha": 0.5}],

@@ -23,7 +23,7 @@ def test_mapped_rows_obey_any_labels(name, a, b):
 @pytest.mark.parametrize("name", ENTROPIC)
 def test_distant_anchors_give_the_same_plan(name):
     near, far = (on_a_line([0, 1], [at, at + 1]).couple(name, reg=1) for at in (0, 100))
-    assert torch.allclose(near.transport.plan, far.transport.plan, atol=1e-6)
+    assert torch.allclose(near.plan.float(), far.plan.float(), atol=1e-6)
     assert torch.allclose(near.mapped + 100, far.mapped, atol=1e-4)
 
 

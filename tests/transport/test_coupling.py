@@ -237,3 +237,45 @@ def test_what_cannot_fit_is_refused_with_its_size(name, monkeypatch):
 def test_bad_input_is_named(case, message):
     with pytest.raises(ob.InputError, match=message):
         case.couple("sinkhorn")
+
+
+@pytest.mark.parametrize("shots", [0, 3])
+@pytest.mark.parametrize("shift", [0.5, 20])
+@pytest.mark.parametrize(("classes", "dimensions"), [(2, 16), (5, 16), (5, 300), (30, 64)])
+def test_estimated_shares_hold_at_fifty_to_one(shots, shift, classes, dimensions):
+    random, every = torch.Generator().manual_seed(0), torch.arange(classes)
+    labels = torch.cat([every.repeat(20), torch.full((980,), classes - 1)])
+    centres = 2 * torch.randn(classes, dimensions, generator=random)
+    rows, points = (
+        centres[each] + torch.randn(len(each), dimensions, generator=random)
+        for each in (labels, every.repeat(20))
+    )
+    known = torch.arange(len(rows)) < shots * classes
+    case = Case(rows + shift, ob.Anchors(points, every.repeat(20)), labels, known)
+    shares = posed(case, shares="estimated").anchor_mass.view(20, classes).sum(0)
+    assert (shares - labels.bincount() / len(labels)).abs().sum() < 0.05
+
+
+def test_outliers_do_not_count_in_the_spread():
+    case = clouds(200, 60, known=0)
+    rows, points = case.rows.clone(), case.anchors.points.clone()
+    rows[-3:], points[-1] = 1e4, -1e6
+    spoilt = replace(case, rows=rows, anchors=replace(case.anchors, points=points))
+    others = ob.couple("emd", rows[:-3], points[:-1]).problem
+    assert posed(spoilt).spread == pytest.approx(others.spread, rel=1e-4)
+
+
+@pytest.mark.parametrize("name", ["emd", "sinkhorn", "otlin"])
+def test_a_far_shift_or_a_timestamp_on_each_side_changes_no_plan(name):
+    case = clouds(40, 40, known=0).changed(lambda points: (8 * points).round() / 8)
+    rows, points = case.rows, case.anchors.points
+    stamped = [torch.nn.functional.pad(x, (0, 1), value=at) for x, at in [(rows, 2e9), (points, 0)]]
+    mapped = ob.couple(name, rows, points).mapped
+    assert torch.allclose(ob.couple(name, rows + 2**14, points).mapped, mapped, atol=0.05)
+    assert torch.allclose(ob.couple(name, *stamped).mapped[:, :-1], mapped, atol=0.05)
+
+
+def test_the_cost_is_accurate_within_clusters_that_lie_far_apart():
+    case = clouds(64, 64, known=0).changed(lambda x: x + 1e4 * (torch.arange(64) % 2)[:, None])
+    exact = (case.rows.double()[:, None] - case.anchors.points).square().sum(2) / 2
+    assert torch.allclose(posed(case).cost.double(), exact, rtol=1e-4, atol=1e-5)

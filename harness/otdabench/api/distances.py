@@ -1,17 +1,23 @@
 """Half squared distances, as accurate far from the origin as near it."""
 
+from functools import cached_property
+
 import torch
 from torch import Tensor
 
 from otdabench.api.matrices import empty, full_precision, in_float64, row_blocks
+from otdabench.api.scales import median_of
 from otdabench.errors import InputError
+
+_CANCELLED = 1e-4
+"""A distance below this share of the row's own from the centre has few digits left in float32."""
 
 
 class Distances:
     """½‖x − y‖² from any rows x to fixed points y."""
 
     def __init__(self, points: Tensor) -> None:
-        self._given, self._centre = points, points.mean(dim=0)
+        self._given, self._centre = points, median_of(points)
         self._points = torch.sub(points, self._centre, out=empty(*_size(points), points))
         self._norms = _half_squared_norms(self._points)
 
@@ -23,8 +29,22 @@ class Distances:
             for block in row_blocks(*_size(rows), rows.device, least):
                 centred, out = rows[block] - self._centre, distances[block]
                 torch.addmm(self._norms, centred, self._points.T, alpha=-1, out=out)
-                out.add_(_half_squared_norms(centred)[:, None]).clamp_min_(0)
+                norms = _half_squared_norms(centred)
+                out.add_(norms[:, None]).clamp_min_(0)
+                if out.dtype == torch.float32:
+                    self._refine(rows[block], out, _CANCELLED * norms)
         return distances
+
+    def _refine(self, rows: Tensor, distances: Tensor, floors: Tensor) -> None:
+        """Redo in float64 each row that rounding leaves unable to tell two near points apart."""
+        if len(close := (distances.amin(dim=1) < floors).nonzero()[:, 0]):
+            close = close[(distances[close] < floors[close, None]).sum(dim=1) > 1]
+        if len(close):
+            distances[close] = self._precise(in_float64(rows[close])).float().to(rows.device)
+
+    @cached_property
+    def _precise(self) -> "Distances":
+        return Distances(in_float64(self._given))
 
     def nearest(self, rows: Tensor | None, count: int = 1) -> tuple[Tensor, Tensor]:
         """The distances and positions of the `count` points nearest to each row, as N×`count`.

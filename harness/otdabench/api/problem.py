@@ -1,6 +1,7 @@
 """A discrete transport problem."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -9,16 +10,21 @@ from torch import Tensor
 
 from otdabench.api.distances import Distances
 from otdabench.api.matrices import GIB, LazyMatrix, Matrix, memory_of, row_blocks
+from otdabench.api.scales import constant_columns, outliers
 from otdabench.errors import InputError
 
 Mask = Literal["forbid", "attract", "none"]
+
+CostFunction = Callable[[Tensor, Tensor], Tensor]
+"""From N rows and M anchors to their N×M costs."""
 
 
 @dataclass(frozen=True)
 class Problem:
     """Couple N rows with M anchors under the cost ½‖x − y‖².
 
-    Masses are positive and sum to 1, the rows' are equal, and some plan meets both under the mask.
+    Masses are positive and sum to 1, and some plan meets both under the mask. Only a solver that
+    `accepts` them is given another cost, or rows of unequal mass.
     """
 
     rows: Tensor
@@ -31,6 +37,11 @@ class Problem:
     known: Tensor
     anchor_labels: Tensor
     mask: Mask = "forbid"
+    cost_function: CostFunction | None = None
+    """What `cost` is made with, if not half the squared distance."""
+
+    kept: Tensor | None = None
+    """Whether each anchor that the caller gave has mass, and so is among `anchors`."""
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -50,7 +61,7 @@ class Problem:
 
     def cost_block(self, rows: slice) -> Tensor:
         """Some rows of the cost, computed afresh."""
-        cost = self._distances(self.rows[rows])
+        cost = self._unmasked(self.rows[rows])
         if self.mask != "none" and len(known := self.known[rows].nonzero()[:, 0]):
             same = self.row_labels[rows][known, None] == self.anchor_labels
             cost[known] = torch.where(same, 0 if self.mask == "attract" else cost[known], torch.inf)
@@ -71,14 +82,13 @@ class Problem:
         """The scale of the cost, for a default strength that follows the features' units.
 
         It is the unmasked cost's standard deviation once the means of its rows and columns, which
-        no balanced plan depends on, are taken out; 1 if nothing is left.
+        no balanced plan depends on, are taken out; 1 if nothing is left. Outliers among the rows
+        and the anchors do not count.
         """
-        (rows, anchors), dimensions = self.shape, self.rows.shape[1]
-        if dimensions * (rows + anchors) < rows * anchors and "cost" not in vars(self):
-            variance = (_covariance(self.rows) * _covariance(self.anchors)).sum()
-        else:
-            variance = self._variance_of_cost()
-        return float(variance.clamp_min(0).sqrt()) or 1.0
+        rows, anchors, usual = ~outliers(self.rows), ~outliers(self.anchors), self
+        if not (rows.all() and anchors.all()):
+            usual = replace(self, rows=self.rows[rows], anchors=self.anchors[anchors])
+        return float(usual._variance_of_cost().clamp_min(0).sqrt()) or 1.0
 
     def require_memory(self, matrices: float) -> None:
         """Refuse at once if this many N×M matrices of the rows' type cannot fit on the device."""
@@ -94,16 +104,29 @@ class Problem:
         return matrices * len(self.rows) * len(self.anchors) * self.rows.element_size()
 
     @cached_property
-    def _distances(self) -> Distances:
-        return Distances(self.anchors)
+    def _unmasked(self) -> Callable[[Tensor], Tensor]:
+        if (function := self.cost_function) is not None:
+            return lambda rows: function(rows, self.anchors)
+        # A column that is constant on each side adds one number to every cost, which changes no
+        # plan but can round all else away.
+        anchors, idle = self.anchors, constant_columns(self.anchors)
+        if min(self.shape) > 1 and (idle & (anchors[0] != self.rows[0])).any():
+            anchors = self.rows[0].where(idle & constant_columns(self.rows), anchors)
+        return Distances(anchors)
 
     def _variance_of_cost(self) -> Tensor:
+        size, dimensions = self.shape[0] * self.shape[1], self.rows.shape[1]
+        covariances_are_smaller = dimensions * sum(self.shape) < size and "cost" not in vars(self)
+        if covariances_are_smaller and self.cost_function is None:
+            return (_covariance(self.rows) * _covariance(self.anchors)).sum()
+
         def centred(rows: slice) -> Tensor:
             if "cost" not in vars(self):
-                block = self._distances(self.rows[rows]).double()
+                block = self._unmasked(self.rows[rows]).to(torch.float64, copy=True)
             else:
                 block, known = self.cost[rows].to(torch.float64, copy=True), self.known[rows]
-                block[known] = self._distances(self.rows[rows][known]).double()
+                if known.any():
+                    block[known] = self._unmasked(self.rows[rows][known]).double()
             return block.sub_(block.mean(dim=1, keepdim=True))
 
         first = centred(slice(1))
@@ -112,7 +135,7 @@ class Problem:
             block = centred(rows).sub_(first)
             sums += block.sum(dim=0)
             squares += block.view(-1) @ block.view(-1)
-        return (squares - sums @ sums / len(self.rows)) / (len(self.rows) * len(self.anchors))
+        return (squares - sums @ sums / len(self.rows)) / size
 
 
 def _covariance(points: Tensor) -> Tensor:

@@ -3,10 +3,11 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from torch import Tensor
 
+from otdabench.api.costs import DEFAULT_COST, Cost
 from otdabench.api.matrices import LazyMatrix
 from otdabench.api.plugin import Plugin
 from otdabench.api.problem import Mask, Problem
@@ -35,12 +36,16 @@ class Transport:
 
 
 class Solver(Plugin):
-    """Solves a problem. The harness has applied `mask` and `shares` to it already."""
+    """Solves a problem. The harness has applied `mask`, `shares` and `cost` to it already."""
 
     kind = "solver"
 
     map_only: ClassVar[bool] = False
     """Whether it never gives a plan. A caller that needs one then saves a wasted solve."""
+
+    accepts: ClassVar[tuple[Literal["cost", "row_mass"], ...]] = ()
+    """What `solve` is right for besides half squared distances and rows of equal mass: any `cost`,
+    and any `row_mass`. Other such problems are skipped. A new `solve` does not inherit this."""
 
     mask: Mask = "forbid"
     """`forbid` bars pairs of known, different labels; `attract` also makes pairs of one label
@@ -49,6 +54,17 @@ class Solver(Plugin):
     shares: Literal["uniform", "estimated"] = "uniform"
     """`uniform` keeps the anchors' masses; `estimated` gives each class its estimated share of
     the rows."""
+
+    cost: Cost = DEFAULT_COST
+    """`sqeuclidean` is ½‖x − y‖², and `cosine` is 1 − cos. A function of your own, from rows and
+    anchors to their costs, is named as `file.py:function` or `module:function`."""
+
+    def __init_subclass__(cls, **settings: Any) -> None:
+        super().__init_subclass__(**settings)
+        if "solve" in vars(cls) and "accepts" not in vars(cls):
+            cls.accepts = ()
+        if "cost" in vars(cls):  # A method of this name stays a method, and hides the option.
+            cls.__annotations__.setdefault("cost", ClassVar)
 
     @property
     def uses_labels(self) -> bool:

@@ -5,14 +5,23 @@ arcs are added until its duals prove the plan optimal on all of them.
 """
 
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from otdabench.api.matrices import Matrix, blocks_of, is_wide, places_of, sparse
-from otdabench.toolkit.entropic import Solution, rough_potential
+from otdabench.toolkit.entropic import rough_potential
+from otdabench.toolkit.solutions import (
+    Masses,
+    Solution,
+    as_tensors,
+    for_cost,
+    has_huge_costs,
+    without_huge_costs,
+)
 
 _MAX_ROUNDS = 60
 _MAX_PIVOTS = 2**62
@@ -25,18 +34,32 @@ _UNPLACED = 2e-7
 
 @torch.no_grad()
 def emd(
-    cost: Matrix, row_mass: Tensor, column_mass: Tensor, *, start: Tensor | None = None
-) -> Solution[Tensor]:
-    """Minimise ⟨plan, cost⟩, where the cost may be +∞. The plan is sparse, in float64.
+    cost: Matrix | ArrayLike, row_mass: Masses, column_mass: Masses, *, start: Tensor | None = None
+) -> Solution[Any]:
+    """Minimise ⟨plan, cost⟩, where the cost may be +∞.
 
-    `column_mass` is scaled to the total of `row_mass`. `iterations` counts the simplex's runs.
+    The plan is in float64: a sparse tensor, or a dense array for an array. `column_mass` is scaled
+    to the total of `row_mass`. `iterations` counts the simplex's runs.
     """
+    matrix, rows, columns = as_tensors(cost, row_mass, column_mass)
+    found, usual = _solve(matrix, rows, columns, start)
+    if has_huge_costs(matrix, usual):
+        # That plan avoids the huge costs, but beside them rounding may have hidden the others.
+        proved = without_huge_costs(lambda rest: _solve(rest, rows, columns)[0], matrix, usual)
+        found = proved or replace(found, converged=False)
+    return for_cost(cost, found)
+
+
+def _solve(
+    cost: Matrix, row_mass: Tensor, column_mass: Tensor, start: Tensor | None = None
+) -> tuple[Solution[Tensor], float]:
+    """The solution, and the median size of the costs that it uses."""
     rows, columns = row_mass.cpu().double(), column_mass.cpu().double()
     total = float(rows.sum())
     rows, columns = rows / total, columns / columns.sum()
     if is_wide(cost):
-        found = emd(cast(Tensor, cost).T.contiguous(), total * columns, rows, start=start)
-        return replace(found, plan=found.plan.t().coalesce())
+        found, usual = _solve(cast(Tensor, cost).T.contiguous(), total * columns, rows, start)
+        return replace(found, plan=found.plan.t().coalesce()), usual
 
     like, size = cost[:1], len(rows) * len(columns)
     spare = 20 * len(columns) + 4 * size**0.5
@@ -59,7 +82,8 @@ def emd(
             break
         penalty = max(penalty if placed else 4 * penalty, 2 * width)
     plan = sparse(used.places, total * flows, (len(rows), len(columns)))
-    return Solution(plan.to(like.device), converged, rounds, potential)
+    usual = float(used.costs.abs().median())
+    return Solution(plan.to(like.device), converged, rounds, potential), usual
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from otdabench.api.matrices import in_float64
+from otdabench.api.scales import mean_of, pulled_in, without_outliers
 from otdabench.errors import Unconverged
 from otdabench.toolkit.axes import principal_axes
 
@@ -24,12 +25,14 @@ def fit_logistic(
     """The frozen linear layer that minimises Σ weight · cross-entropy + ‖W‖² / 2c.
 
     The penalty is taken as if all features were divided by one number to a mean variance of 1, so
-    their unit does not matter. A class with no row is never predicted.
+    their unit does not matter. Outliers are pulled in, and a constant feature gets no weight. A
+    class with no row is never predicted.
     """
     rows = in_float64(features.detach())
-    centre = rows.mean(dim=0)
-    rows = rows - centre
-    spread = float(rows.norm()) / rows.numel() ** 0.5 or 1.0
+    usual = without_outliers(rows)
+    centre = mean_of(usual)
+    spread = float((usual - centre).norm()) / usual.numel() ** 0.5 or 1.0
+    rows = pulled_in(rows) - centre
     rows /= spread
     present, targets = labels.to(rows.device).unique(return_inverse=True)
     row_weights = torch.ones_like(rows[:, 0]) if weights is None else in_float64(weights)
@@ -45,7 +48,7 @@ def fit_logistic(
     solution = _minimise(design, targets, row_weights, penalty)
 
     weight = rows.new_zeros(classes, rows.shape[1])
-    weight[present] = solution[:, :-1] @ axes.T / spread
+    weight[present] = solution[:, :-1] @ axes.T / spread * rows.any(dim=0)
     bias = rows.new_full((classes,), _ABSENT_LOGIT)
     bias[present] = solution[:, -1] * constant
     layer = nn.Linear(rows.shape[1], classes).requires_grad_(False)

@@ -7,13 +7,16 @@ The objective's excess falls as 1 / steps², where that of Frank–Wolfe falls a
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, cast
 
 import torch
 from torch import Tensor
 
 from otdabench.progress import track
-from otdabench.toolkit.entropic import Solution, sinkhorn
+from otdabench.toolkit.entropic import sinkhorn
 from otdabench.toolkit.exact import emd
+from otdabench.toolkit.solutions import AnyMatrix, Masses, Solution, as_tensors, for_cost
+from otdabench.transport.arrays import as_floats, in_kind_of
 
 _FEWEST_STEPS = 8
 
@@ -27,19 +30,35 @@ class _Point:
 
 @torch.no_grad()
 def quadratic_transport(
+    cost: AnyMatrix,
+    row_mass: Masses,
+    column_mass: Masses,
+    gradient: Callable[[AnyMatrix], AnyMatrix],
+    tolerance: float,
+    max_iterations: int,
+) -> Solution[AnyMatrix]:
+    """Minimise ⟨plan, cost⟩ + ½⟨plan, gradient(plan)⟩. The cost may be +∞.
+
+    `gradient` is linear, symmetric and positive semi-definite. It stops when the objective's
+    excess, as estimated from its fall over the latter half of the steps, is within `tolerance`.
+    """
+    matrix, rows, columns = as_tensors(cost, row_mass, column_mass)
+
+    def on_tensors(plan: Tensor) -> Tensor:
+        return as_floats("the gradient", gradient(in_kind_of(cost, plan))).to(plan)
+
+    found = _solve(cast(Tensor, matrix), rows, columns, on_tensors, tolerance, max_iterations)
+    return for_cost(cost, found)
+
+
+def _solve(
     cost: Tensor,
     row_mass: Tensor,
     column_mass: Tensor,
     gradient: Callable[[Tensor], Tensor],
     tolerance: float,
     max_iterations: int,
-) -> Solution[Tensor]:
-    """Minimise ⟨plan, cost⟩ + ½⟨plan, gradient(plan)⟩. The cost may be +∞.
-
-    `gradient` is linear, symmetric and positive semi-definite. It stops when the objective's
-    excess, as estimated from its fall over the latter half of the steps, is within `tolerance`.
-    """
-
+) -> Solution[Any]:
     def at(plan: Tensor) -> _Point:
         dense = plan.to(cost).to_dense()
         return _Point(dense, gradient(dense))

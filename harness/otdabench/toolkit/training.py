@@ -3,6 +3,7 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import ClassVar, Literal
 
@@ -13,11 +14,12 @@ from torch import Tensor, nn
 
 from otdabench.api.baseline import Baseline, Classifier
 from otdabench.api.episode import Episode
+from otdabench.api.model import SourceModel
 from otdabench.api.rows import Rows
 from otdabench.errors import InputError, Skip
 from otdabench.progress import track
 from otdabench.toolkit.augment import weak_view
-from otdabench.toolkit.training_feeds import Batch, Feed, InputReader, feature_reader
+from otdabench.toolkit.training_feeds import Batch, FeatureReader, Feed, InputReader
 from otdabench.toolkit.training_losses import cross_entropy
 from otdabench.toolkit.training_network import Network, Output, Standardise
 from otdabench.toolkit.training_steps import OptimiserName, Step, annealed_steps, inverse_decay
@@ -92,9 +94,13 @@ class DeepBaseline(Baseline):
         """The share of the learning rate that holds, as `progress` runs from 0 to 1."""
         return inverse_decay(progress)
 
+    def probabilities(self, run: "Run", network: Network, feed: Feed) -> Tensor:
+        """Those of the scored rows' classes. If they were adapted to, `feed` is `run.target`."""
+        return run.evaluate(network, feed).probabilities
+
     def predict(self, run: "Run", network: Network, feed: Feed) -> Tensor:
-        """The classes of the scored rows. If those were adapted to, `feed` is `run.target`."""
-        return run.evaluate(network, feed).logits.argmax(dim=1)
+        """The scored rows' classes. A baseline that overrides this gives no probabilities."""
+        return self.probabilities(run, network, feed).argmax(dim=1)
 
     def fit(self, episode: Episode) -> Classifier:
         if self.adapt and self.needs_unlabelled and not len(episode.unlabelled):
@@ -106,12 +112,32 @@ class DeepBaseline(Baseline):
         run = Run(self, episode)
         with torch.enable_grad():
             network = self.train(run) if self.adapt else run.supervised()
+        return TrainedClassifier(self, run, network, episode.model)
 
-        def classify(rows: Rows) -> Tensor:
-            feed = run.target if rows is episode.unlabelled else run.feed(rows)
-            return self.predict(run, network, feed)
 
-        return classify
+@dataclass
+class TrainedClassifier:
+    """What a deep baseline's `fit` returns."""
+
+    baseline: DeepBaseline
+    run: "Run"
+    trained: Network
+    source_model: SourceModel
+
+    def __call__(self, rows: Rows) -> Tensor:
+        baseline, run = self.baseline, self.run
+        feed = run.target if rows is run.target.rows else run.feed(rows)
+        if type(baseline).predict is DeepBaseline.predict:
+            return baseline.probabilities(run, self.trained, feed)
+        return baseline.predict(run, self.trained, feed)
+
+    @cached_property
+    def network(self) -> nn.Module:
+        """From a batch of target inputs, as `SourceModel.read` gives them, to logits."""
+        network = self.trained.for_target()
+        if self.baseline.mode == "features":
+            network.insert(0, copy.deepcopy(self.source_model.encoder))
+        return network.eval()
 
 
 class Run:
@@ -142,7 +168,7 @@ class Run:
         weak = partial(weak_view, mirror=options.augment == "shift-mirror")
         return Feed(
             rows,
-            InputReader(rows, self._model) if self._end_to_end else feature_reader(rows),
+            InputReader(rows, self._model) if self._end_to_end else FeatureReader(rows),
             nn.Identity() if options.augment == "none" else weak,
             options.batch_size,
             from_source,

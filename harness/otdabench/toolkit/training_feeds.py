@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
 
 from otdabench.api.model import SourceModel
 from otdabench.api.rows import LabelledRows, Rows
+from otdabench.api.scales import pulled_in
 
 Reader = Callable[[Tensor], Tensor]
 """From row numbers, on the CPU, to what the network takes, on its device."""
@@ -29,8 +31,18 @@ class Batch:
     from_source: bool
 
 
-def feature_reader(rows: Rows) -> Reader:
-    return lambda index: rows.features[index]
+@dataclass
+class FeatureReader:
+    """Reads cached features. Outliers are pulled in, since one would swamp a batch's statistics."""
+
+    rows: Rows
+
+    def __call__(self, index: Tensor) -> Tensor:
+        return self._features[index]
+
+    @cached_property
+    def _features(self) -> Tensor:
+        return pulled_in(self.rows.features)
 
 
 class InputReader:

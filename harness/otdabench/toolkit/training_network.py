@@ -1,11 +1,13 @@
 """The network that a deep baseline trains."""
 
+import copy
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 
+from otdabench.api.scales import without_outliers
 from otdabench.toolkit.training_feeds import Batch
 
 
@@ -63,6 +65,15 @@ class Network(nn.Module):
             for number, batch in enumerate(batches)
         ]
 
+    def for_target(self) -> nn.Sequential:
+        """A copy that is a plain module from inputs to logits, with the target's statistics."""
+        parts = self.encoder, self.neck, self.head
+        plain = nn.Sequential(*map(copy.deepcopy, parts))
+        for part, duplicate in zip(parts, plain, strict=True):
+            for name, values in self._target_statistics.get(part, {}).items():
+                duplicate.get_buffer(name).copy_(values)
+        return plain.eval()
+
     def _call(self, part: nn.Module, inputs: Tensor, as_target: bool) -> Tensor:
         if as_target and self.training and part not in self._target_statistics:
             self._target_statistics[part] = {name: b.clone() for name, b in part.named_buffers()}
@@ -79,7 +90,7 @@ class Standardise(nn.Module):
 
     def __init__(self, features: Tensor) -> None:
         super().__init__()
-        variances, mean = torch.var_mean(features, dim=0, correction=0)
+        variances, mean = torch.var_mean(without_outliers(features), dim=0, correction=0)
         spread = variances.mean().sqrt()
         self.register_buffer("mean", mean)
         self.register_buffer("spread", spread.where(spread > 0, 1))

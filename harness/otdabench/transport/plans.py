@@ -13,6 +13,7 @@ from otdabench.api.matrices import (
     sparse_product,
 )
 from otdabench.api.problem import Problem
+from otdabench.api.scales import constant_columns
 from otdabench.errors import ContractError
 
 _MAX_FORBIDDEN_MASS = 1e-6
@@ -49,6 +50,9 @@ class Plan:
                 f"the plan puts a mass of {float(forbidden):.2g} on pairs of known, different "
                 'labels: keep it off the pairs where `problem.cost` is +∞, or set `mask = "none"`'
             )
+        if mapped is not None:  # Rounding in the weights must not move a large constant.
+            constant = constant_columns(problem.anchors)
+            mapped[:, constant] = problem.anchors[0, constant]
         return problem.marginal_error(row_sums, received)
 
     def pull_anchors(self) -> tuple[Tensor, Tensor]:

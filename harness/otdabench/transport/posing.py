@@ -8,23 +8,41 @@ from torch import Tensor
 from otdabench.api.generator import Anchors
 from otdabench.api.matrices import solving_device
 from otdabench.api.problem import Problem
+from otdabench.api.scales import median_of, radius_of
 from otdabench.api.solver import Solver
-from otdabench.errors import InputError
+from otdabench.errors import InputError, Skip
+from otdabench.transport.costs import cost_function
 from otdabench.transport.shares import estimate_shares
 
 _ROUNDING = 1e-6
+_LEAST_MASS = torch.finfo(torch.float32).tiny
 
 
-def pose(solver: Solver, rows: Tensor, anchors: Anchors, labels: Tensor, known: Tensor) -> Problem:
-    """Apply the solver's `mask` and `shares`. Anchors that are left with no mass are dropped."""
-    _check(rows, anchors, labels, known)
-    device = solving_device(rows.device)
+def pose(
+    solver: Solver,
+    rows: Tensor,
+    anchors: Anchors,
+    labels: Tensor,
+    known: Tensor,
+    row_mass: Tensor | None = None,
+) -> Problem:
+    """Apply the solver's `mask`, `shares` and `cost`. Anchors left with no mass are dropped."""
+    _check(rows, anchors, labels, known, row_mass)
+    function, device = cost_function(solver), solving_device(rows.device)
     rows = rows.detach().to(device, torch.promote_types(rows.dtype, torch.float32))
+    if _lie_far_apart(rows, anchors.points.detach().to(rows)):
+        rows = rows.double()
+    weights = (torch.ones(len(rows)) if row_mass is None else row_mass.detach()).to(device).double()
+    weights = weights / weights.sum()
+    if not ("row_mass" in solver.accepts or (weights == weights[0]).all()):
+        raise Skip(f"{solver.name} works with rows of equal mass only")
     labels, known = labels.to(device), known.to(device, torch.bool)
     mass = torch.ones(len(anchors.points)) if anchors.mass is None else anchors.mass.detach()
-    points, anchor_labels, mass = _with_mass(
-        anchors.points.detach().to(rows), anchors.labels.to(device), mass.to(device).double()
-    )
+    points, anchor_labels = anchors.points.detach().to(device).to(rows), anchors.labels.to(device)
+    mass = mass.to(device).double()
+    if not (kept := mass / mass.sum() > _LEAST_MASS).all():
+        points, anchor_labels, mass = points[kept], anchor_labels[kept], mass[kept]
+    mass = mass / mass.sum()
     classes, anchor_classes = anchor_labels.unique(return_inverse=True)
     shares = mass.new_zeros(len(classes)).index_add_(0, anchor_classes, mass)
 
@@ -37,14 +55,16 @@ def pose(solver: Solver, rows: Tensor, anchors: Anchors, labels: Tensor, known: 
         )
         known, usable = known & ~stray, usable & ~stray
     row_classes = torch.searchsorted(classes, labels[usable].to(classes))
-    labelled = row_classes.bincount(minlength=len(classes)).double() / len(rows)
-    unlabelled = 1 - len(row_classes) / len(rows)
+    labelled = torch.zeros_like(shares).index_add_(0, row_classes, weights[usable])
+    unlabelled = weights[~usable].sum()
 
     wanted = shares
     if solver.shares == "estimated":
         # Labelled rows are of the right domain, so they are the better guide if each class has one.
-        references = (rows[usable], row_classes) if labelled.all() else (points, anchor_classes)
-        wanted = labelled + unlabelled * estimate_shares(rows[~usable], *references)
+        is_shifted = not labelled.all()
+        guides, groups = (points, anchor_classes) if is_shifted else (rows[usable], row_classes)
+        estimate = estimate_shares(rows[~usable], weights[~usable], guides, groups, is_shifted)
+        wanted = labelled + unlabelled * estimate
     elif (labelled > shares * (1 - _ROUNDING)).any():
         wanted = labelled + unlabelled * shares
         if (wanted - shares).abs().sum() > _ROUNDING:
@@ -54,22 +74,26 @@ def pose(solver: Solver, rows: Tensor, anchors: Anchors, labels: Tensor, known: 
                 stacklevel=3,
             )
     mass = mass * (wanted / shares)[anchor_classes]
-    points, anchor_labels, mass = _with_mass(points, anchor_labels, mass)
-    row_mass = rows.new_full((len(rows),), 1 / len(rows))
-    return Problem(rows, points, row_mass, mass.to(rows), labels, known, anchor_labels, solver.mask)
+    if not (left := mass > _LEAST_MASS).all():
+        points, anchor_labels, mass = points[left], anchor_labels[left], mass[left]
+        kept = kept.masked_scatter(kept, left)
+    masses = weights.to(rows), (mass / mass.sum()).to(rows)
+    return Problem(rows, points, *masses, labels, known, anchor_labels, solver.mask, function, kept)
 
 
-def _with_mass(points: Tensor, labels: Tensor, mass: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    mass = mass / mass.sum()
-    kept = mass > torch.finfo(torch.float32).tiny
-    return (points, labels, mass) if kept.all() else (points[kept], labels[kept], mass[kept])
+def _lie_far_apart(rows: Tensor, points: Tensor) -> bool:
+    """Whether the sides are so far apart that float32 would round their costs' differences away."""
+    shift = float((median_of(rows) - median_of(points)).norm())
+    return shift > 100 * max(radius_of(rows), radius_of(points)) > 0
 
 
 def _listed(labels: Tensor) -> str:
     return ", ".join(map(str, labels.unique().tolist()))
 
 
-def _check(rows: Tensor, anchors: Anchors, labels: Tensor, known: Tensor) -> None:
+def _check(
+    rows: Tensor, anchors: Anchors, labels: Tensor, known: Tensor, row_mass: Tensor | None
+) -> None:
     points, mass = anchors.points, anchors.mass
     if rows.ndim != 2 or points.shape[1:] != rows.shape[1:] or not rows.numel() * points.numel():
         raise InputError(
@@ -79,6 +103,7 @@ def _check(rows: Tensor, anchors: Anchors, labels: Tensor, known: Tensor) -> Non
     for name, vector, owners in (
         ("labels", labels, rows),
         ("known", known, rows),
+        ("the rows' masses", row_mass, rows),
         ("the anchors' labels", anchors.labels, points),
         ("the anchors' masses", mass, points),
     ):
@@ -86,3 +111,5 @@ def _check(rows: Tensor, anchors: Anchors, labels: Tensor, known: Tensor) -> Non
             raise InputError(f"{name} must have shape ({len(owners)},), not {tuple(vector.shape)}")
     if mass is not None and not (mass.isfinite().all() and mass.min() >= 0 and mass.max() > 0):
         raise InputError("the anchors' masses must be finite, not negative, and not all zero")
+    if row_mass is not None and not (row_mass.isfinite().all() and row_mass.min() > 0):
+        raise InputError("the rows' masses must be finite and positive: leave out rows of no mass")

@@ -1,10 +1,13 @@
 """Contrastive adaptation."""
 
+import warnings
+
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
+import otdabench as ob
 from otdabench.toolkit.training import DeepBaseline, Run
 from otdabench.toolkit.training_losses import cross_entropy
 from otdabench.toolkit.training_network import Network
@@ -14,6 +17,7 @@ from otdabench_plugins.baselines.kernels import multi_kernel, squared_distances
 _SETTLED = 0.005
 _MAX_ITERATIONS = 100
 _SOURCE_ROWS_A_CENTRE = 256
+_ROWS_TO_CHECK = 256
 
 
 def cluster(points: Tensor, start: Tensor) -> tuple[Tensor, Tensor]:
@@ -92,6 +96,11 @@ class Can(DeepBaseline):
                 )
                 loss = loss + self.weight * contrast(discrepancies, run.classes)
             step.descend(loss)
+        # The bandwidths shrink with the classes' spread, so tight classes can throw the head off.
+        fit = run.evaluate(network, run.source, torch.randperm(len(run.source))[:_ROWS_TO_CHECK])
+        if (right := float((fit.logits.argmax(dim=1) == fit.labels).float().mean())) < 0.5:
+            message = f"can ends with only {right:.0%} of the source right: lower its `weight`"
+            warnings.warn(message, ob.Unconverged, stacklevel=2)
         return network
 
     def members(self, run: Run, network: Network) -> list[tuple[Tensor, Tensor]]:

@@ -7,8 +7,10 @@ from pydantic import PositiveFloat
 from torch import Tensor
 
 import otdabench as ob
+from otdabench.toolkit.classifiers import HeadClassifier
 from otdabench.toolkit.logistic import fit_logistic
 from otdabench.toolkit.neighbours import nearest
+from otdabench.toolkit.numerics import mean_of, outliers
 
 
 class Control(ob.Baseline):
@@ -46,7 +48,7 @@ class NearestNeighbour(Control):
 
 
 class NearestMean(Control):
-    """The class whose mean is nearest."""
+    """The class whose mean is nearest. Outliers do not count in a mean."""
 
     name = "nearest-mean"
     version = 1
@@ -54,8 +56,11 @@ class NearestMean(Control):
     def fit(self, episode: ob.Episode) -> ob.Classifier:
         features, labels, weights = self.fitting_rows(episode)
         present = labels.unique()
-        shares = (present[:, None] == labels) * weights
-        means = (shares / shares.sum(dim=1, keepdim=True)) @ features
+        usual, means = ~outliers(features), features.new_empty(len(present), features.shape[1])
+        for position, label in enumerate(present):
+            own = labels == label
+            own = own & usual if usual[own].any() else own
+            means[position] = mean_of(features[own], weights[own] / weights[own].sum())
         return lambda rows: present[nearest(rows.features, means)]
 
 
@@ -71,4 +76,4 @@ class LinearProbe(Control):
     def fit(self, episode: ob.Episode) -> ob.Classifier:
         features, labels, weights = self.fitting_rows(episode)
         probe = fit_logistic(features, labels, episode.classes, self.c, weights)
-        return lambda rows: probe(rows.features).argmax(dim=1)
+        return HeadClassifier(episode.model, probe)

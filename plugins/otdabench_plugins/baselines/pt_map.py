@@ -48,11 +48,17 @@ class PtMap(ob.Baseline):
             estimates = (sums + shares @ unknown) / (counts + shares.sum(dim=1, keepdim=True))
             means = means.lerp(estimates, self.rate)
 
+        unlabelled, count = episode.unlabelled, episode.classes
+
         def classify(rows: ob.Rows) -> Tensor:
-            if rows is episode.unlabelled:
-                return classes[self.assign(unknown, means).argmax(dim=1)]
-            points = F.normalize(self.transform(rows) - centre)
-            return classes[torch.cdist(points, means).argmin(dim=1)]
+            if rows is unlabelled:
+                shares = self.assign(unknown, means)
+            else:
+                points = F.normalize(self.transform(rows) - centre)
+                shares = (-self.sharpness * torch.cdist(points, means).square()).softmax(dim=1)
+            return shares.new_zeros(len(rows), count).index_copy_(
+                1, classes, F.normalize(shares, 1)
+            )
 
         return classify
 

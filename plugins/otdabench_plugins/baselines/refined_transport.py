@@ -111,12 +111,14 @@ class RefinedTransport(ob.Baseline):
                 scorer = _refitted(first, ridge, fitted, torch.cat([labels, plan]))
                 scores, offsets = assign(scorer)
 
+        unlabelled = episode.unlabelled
+
         def classify(rows: ob.Rows) -> Tensor:
-            if rows is episode.unlabelled:
-                return (scores[known:] + offsets).argmax(dim=1)
-            new = view.describe(rows.features)
-            around = view.walk.step_from(new.points, scores)
-            return (scorer(new).lerp(around, self.smoothing) + offsets).argmax(dim=1)
+            found = scores[known:]
+            if rows is not unlabelled:
+                new = view.describe(rows.features)
+                found = scorer(new).lerp(view.walk.step_from(new.points, scores), self.smoothing)
+            return ((found + offsets) / self.reg).softmax(dim=1)
 
         return classify
 

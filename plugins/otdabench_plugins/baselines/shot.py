@@ -4,7 +4,6 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.nn.utils.parametrizations import weight_norm
 
 from otdabench.toolkit.training import DeepBaseline, Run
 from otdabench.toolkit.training_losses import cross_entropy, entropy
@@ -29,6 +28,17 @@ def pseudo_labels(features: Tensor, probabilities: Tensor) -> Tensor:
     return nearest(class_centres(points, labels, classes), labels)
 
 
+class NormalisedLinear(nn.Linear):
+    """A linear layer with weight normalisation. Unlike torch's own, it can be pickled."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs)
+        self.length = nn.Parameter(self.weight.detach().norm(dim=1, keepdim=True))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return F.linear(features, self.length * F.normalize(self.weight), self.bias)
+
+
 class Shot(DeepBaseline):
     """SHOT (Liang et al., 2020): trains on the source, fixes the head, and adapts without it."""
 
@@ -49,8 +59,7 @@ class Shot(DeepBaseline):
         return nn.Sequential(nn.Linear(inputs, width), nn.BatchNorm1d(width))
 
     def head(self, width: int, classes: int) -> nn.Module:
-        head: nn.Module = weight_norm(nn.Linear(width, classes))
-        return head
+        return NormalisedLinear(width, classes)
 
     def train(self, run: Run) -> Network:
         network = run.supervised(share=self.source_share, smoothing=0.1)

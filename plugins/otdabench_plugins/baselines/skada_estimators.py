@@ -9,6 +9,7 @@ from pydantic import Field
 from torch import Tensor
 
 import otdabench as ob
+from otdabench.toolkit.numerics import variances_of
 from otdabench_plugins.baselines.source_sample import MovesSource
 
 Estimator = Literal[
@@ -37,13 +38,15 @@ Estimator = Literal[
 ]
 
 _SOURCE, _TARGET, _UNLABELLED = 1, -1, -1
+_OWN_RULES = ("DASVMClassifier", "JDOTClassifier")
+"""Estimators that do not end in the classifier that they are given, and give no probabilities."""
 
 
 class Skada(MovesSource):
     """An estimator of skada (Gnassounou et al. 2024), on the source model's features."""
 
     name = "skada"
-    version = 1
+    version = 2
     requires = ("skada",)
     always_shown = ("estimator",)
 
@@ -61,6 +64,8 @@ class Skada(MovesSource):
         return self.target_labels and not self.estimator.endswith("Classifier")  # Those cannot.
 
     def fit(self, episode: ob.Episode) -> ob.Classifier:
+        import sklearn
+
         if self.estimator == "DASVMClassifier" and episode.classes != 2:
             raise ob.Skip("skada's DASVMClassifier takes two classes only")
         source, labelled, unlabelled = self.sample(episode), episode.labelled, episode.unlabelled
@@ -68,8 +73,7 @@ class Skada(MovesSource):
         known = torch.cat([source.labels, labelled.labels]).cpu().numpy()
         labels = np.concatenate([known, np.full(len(unlabelled), _UNLABELLED)])
         domains = np.where(np.arange(len(labels)) < len(source), _SOURCE, _TARGET)
-        variance = float(features.var(axis=0).sum()) or 1.0
-        estimator = self._build(c=1 / (self.penalty * variance * len(known)))
+        variance = float(variances_of(torch.from_numpy(features)).sum()) or 1.0
         weighting = {}
         if (
             self.uses_labels
@@ -80,22 +84,33 @@ class Skada(MovesSource):
             # As in `source-transport`, the labelled target rows weigh as much as the source.
             sizes = np.where(domains == _SOURCE, len(source), len(labelled))
             weighting["sample_weight"] = len(known) / (2 * sizes)
-        estimator.fit(features, labels, sample_domain=domains, **weighting)
+        with sklearn.config_context(enable_metadata_routing=True):  # It carries the domains.
+            estimator = self._build(c=1 / (self.penalty * variance * len(known)))
+            estimator.fit(features, labels, sample_domain=domains, **weighting)
+
+        classes, device = episode.classes, episode.device
+        is_logistic = self.classifier == "logistic" and self.estimator not in _OWN_RULES
 
         def classify(rows: ob.Rows) -> Tensor:
-            found = estimator.predict(
-                _array(rows.features), sample_domain=np.full(len(rows), _TARGET)
-            )
-            return torch.from_numpy(found).to(source.labels)
+            points, domains = _array(rows.features), np.full(len(rows), _TARGET)
+            with sklearn.config_context(enable_metadata_routing=True):
+                if not is_logistic:
+                    return (
+                        torch.tensor(estimator.predict(points, sample_domain=domains))
+                        .long()
+                        .to(device)
+                    )
+                chances = np.zeros((len(rows), classes), np.float32)
+                present = estimator[-1].get_estimator().classes_.astype(int)
+                chances[:, present] = estimator.predict_proba(points, sample_domain=domains)
+            return torch.from_numpy(chances).to(device)
 
         return classify
 
     def _build(self, c: float) -> Any:
         import skada
-        import sklearn
         from sklearn.linear_model import LogisticRegression
 
-        sklearn.set_config(enable_metadata_routing=True)  # skada passes the domains this way.
         make = getattr(skada, self.estimator)
         valid = [name for name in inspect.signature(make).parameters if name != "kwargs"][1:]
         if wrong := sorted(set(self.arguments) - set(valid)):

@@ -15,4 +15,5 @@ class SourceOnly(ob.Baseline):
         return False
 
     def fit(self, episode: ob.Episode) -> ob.Classifier:
-        return lambda rows: episode.model.logits(rows.features).argmax(dim=1)
+        model = episode.model
+        return lambda rows: model.logits(rows.features).softmax(dim=1)

@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-import torch
 from pydantic import PositiveFloat, PositiveInt
 
 import otdabench as ob
+from otdabench.toolkit.sampling import stratified
 
 
 class MovesSource(ob.Baseline):
@@ -14,7 +14,7 @@ class MovesSource(ob.Baseline):
     group = "Source moved to target"
 
     source_rows: PositiveInt | Literal["all"] = 5000
-    """At most this many source rows, drawn at random for each seed."""
+    """At most this many source rows, drawn for each seed from every class in its share."""
 
     target_labels: bool = True
     """Whether it is given the labelled target rows."""
@@ -33,4 +33,4 @@ class MovesSource(ob.Baseline):
         source = episode.source
         if self.source_rows == "all":
             return source
-        return source.take(torch.randperm(len(source))[: self.source_rows])
+        return source.take(stratified(source.labels, self.source_rows))

@@ -1,13 +1,13 @@
 """Optimal transport as it is usually practised."""
 
 import copy
-from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 import otdabench as ob
+from otdabench.toolkit.classifiers import HeadClassifier
 from otdabench.toolkit.logistic import fit_logistic
 from otdabench.toolkit.training_steps import cosine_decay, scheduled_steps
 from otdabench_plugins.baselines.source_sample import MovesSource
@@ -23,7 +23,7 @@ class SourceTransport(MovesSource):
     """
 
     name = "source-transport"
-    version = 1
+    version = 2
     always_shown = ("solver",)
 
     solver: ob.Solver = Emd()
@@ -38,13 +38,13 @@ class SourceTransport(MovesSource):
             )
             weights = torch.cat([weights, weights.new_full((len(shots),), 1 / len(shots))])
         weights = weights / weights.mean()
-        head: Callable[[Tensor], Tensor]
+        head: nn.Module
         if isinstance(episode.model.head, nn.Linear):
             c = 1 / (self.penalty * features.numel())
             head = fit_logistic(features, labels, episode.classes, c, weights)
         else:
             head = _trained_copy(episode.model.head, features, labels, weights)
-        return lambda rows: head(rows.features).argmax(dim=1)
+        return HeadClassifier(episode.model, head)
 
     def _moved(self, source: ob.LabelledRows, episode: ob.Episode) -> tuple[Tensor, Tensor, Tensor]:
         """The source's features in the target's domain, with labels, and masses that sum to 1."""

@@ -8,6 +8,7 @@ from torch.nn import functional as F
 
 import otdabench as ob
 from otdabench.toolkit.graphs import RandomWalk
+from otdabench.toolkit.numerics import outliers
 from otdabench_plugins.baselines.whitening import Whitening
 
 _SURROUNDINGS_LENGTH = 0.75
@@ -44,8 +45,9 @@ class TargetView:
     ) -> None:
         self._model, self._whiten, self._steps = model, whiten, steps
         points, logits = whiten(rows), model.logits(rows)
-        self._bias = _balanced_mean(logits, labels)
-        self._spread = float((logits - self._bias).std(dim=1, correction=0).mean()) or 1.0
+        usual = ~outliers(rows)
+        self._bias = _balanced_mean(logits[usual], labels[usual[: len(labels)]])
+        self._spread = float((logits[usual] - self._bias).std(dim=1, correction=0).mean()) or 1.0
         self.walk, ends = RandomWalk(points, neighbours), points
         for _ in range(steps):
             ends = self.walk.step(ends)

@@ -117,10 +117,10 @@ class TransportMatch(DeepBaseline):
             )
         return network
 
-    def predict(self, run: Run, network: Network, feed: Feed) -> Tensor:
+    def probabilities(self, run: Run, network: Network, feed: Feed) -> Tensor:
         if not self.adapt or feed is not run.target:
-            return super().predict(run, network, feed)
-        return self.beliefs(run, network, torch.arange(len(feed))).argmax(dim=1)
+            return super().probabilities(run, network, feed)
+        return self.beliefs(run, network, torch.arange(len(feed)))
 
     def beliefs(self, run: Run, network: Network, rows: Tensor) -> Tensor:
         """The network's probabilities for some unlabelled rows, propagated with the true labels."""

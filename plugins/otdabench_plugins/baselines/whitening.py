@@ -4,6 +4,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from otdabench.toolkit.axes import principal_axes
+from otdabench.toolkit.numerics import mean_of, without_outliers
 
 _ROUNDING = 1e-6
 _FLOOR = 2.0
@@ -18,7 +19,8 @@ class Whitening:
     """
 
     def __init__(self, rows: Tensor, dimensions: int, power: float) -> None:
-        self._centre = rows.mean(dim=0)
+        rows = without_outliers(rows)
+        self._centre = mean_of(rows)
         rows = rows - self._centre
         self._unit = float(rows.abs().max()) or 1.0
         rows /= self._unit

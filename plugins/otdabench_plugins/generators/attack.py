@@ -10,15 +10,19 @@ from torch import Tensor
 
 import otdabench as ob
 from otdabench.toolkit.monotonicity import lemma_bound
-from otdabench_plugins.generators.fiction import Fiction, log_odds_against
+from otdabench_plugins.generators.fiction import Fiction, log_odds_against, spread_of
 
 
 class Attack(Fiction):
     """Descends the source model's cross-entropy within a ball around each row."""
 
-    epsilon: NonNegativeFloat | Literal["auto"] = 0.45
-    """The ball's radius, in the attack's own norm. `auto` is the largest that the lemma on
-    cyclical monotonicity covers."""
+    epsilon: NonNegativeFloat | Literal["auto"] | None = None
+    """The ball's radius, in the features' units and the attack's own norm. `auto` is the largest
+    that the lemma on cyclical monotonicity covers. By default it follows `relative_epsilon`."""
+
+    relative_epsilon: NonNegativeFloat = 1.5
+    """Without `epsilon`, each feature may move by this multiple of the features' deviation: the
+    root of their mean variance over the rows that are moved. A Euclidean ball reaches as far."""
 
     steps: PositiveInt = 50
     """Gradient steps."""
@@ -39,6 +43,9 @@ class Attack(Fiction):
     def move(self, model: ob.SourceModel, origins: Tensor, labels: Tensor) -> ob.Anchors:
         bound = lemma_bound(origins) / self.reach(origins.shape[1])
         radius = bound if self.epsilon == "auto" else self.epsilon
+        if radius is None:
+            length, dimensions = spread_of(origins)
+            radius = self.relative_epsilon * length / self.reach(dimensions)
         if math.isinf(radius):
             raise ob.Skip("`epsilon: auto` needs two distinct rows")
         step = radius * (self.relative_step or 2.5 / self.steps)

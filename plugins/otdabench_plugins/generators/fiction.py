@@ -7,6 +7,7 @@ from pydantic import PositiveInt
 from torch import Tensor
 
 import otdabench as ob
+from otdabench.toolkit.numerics import variances_of
 
 
 class Fiction(ob.Generator):
@@ -44,6 +45,16 @@ class Fiction(ob.Generator):
             [order[labels[order] == k][: self.pseudo_shots] for k in labels.unique()]
         )
         return features[chosen], labels[chosen]
+
+
+def spread_of(origins: Tensor) -> tuple[float, int]:
+    """The rows' root mean squared distance from their mean, and how many features vary.
+
+    Outliers do not count. If the rows are all one, its distance from the origin stands in.
+    """
+    if len(variances := variances_of(origins)):
+        return float(variances.sum().sqrt()), len(variances)
+    return float(origins[0].norm()), origins.shape[1]
 
 
 def log_odds_against(logits: Tensor, labels: Tensor) -> Tensor:

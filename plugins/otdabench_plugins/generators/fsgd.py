@@ -18,7 +18,7 @@ class Fsgd(Attack):
     """
 
     name = "fsgd"
-    version = 1
+    version = 2
 
     jitter: bool = False
     """Take each gradient at a random point within ±`epsilon` of the current one."""

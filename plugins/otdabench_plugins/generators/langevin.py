@@ -3,25 +3,21 @@
 import math
 
 import torch
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
 import otdabench as ob
-from otdabench_plugins.generators.energy import energy_gradient
-from otdabench_plugins.generators.fiction import Fiction
+from otdabench_plugins.generators.energy import Descent, energy_gradient
 
 
-class Langevin(Fiction):
+class Langevin(Descent):
     """Short Langevin chains from each row, towards the density exp(−energy / `temperature`)."""
 
     name = "langevin"
-    version = 1
+    version = 2
 
     steps: PositiveInt = 200
     """The length of a chain."""
-
-    step_size: PositiveFloat = 0.2
-    """Each step is this multiple of the gradient, plus noise."""
 
     temperature: NonNegativeFloat = 1e-4
     """At 0 this is `convex-ebm` with `proximal: false`."""
@@ -30,10 +26,11 @@ class Langevin(Fiction):
     """Anchors made from each row."""
 
     def move(self, model: ob.SourceModel, origins: Tensor, labels: Tensor) -> ob.Anchors:
+        step_size = self.step_size_for(model, origins, labels)
         origins, labels = origins.repeat(self.chains, 1), labels.repeat(self.chains)
-        deviation = math.sqrt(2 * self.step_size * self.temperature)
+        deviation = math.sqrt(2 * step_size * self.temperature)
         points = origins
         for _ in range(self.steps):
-            drift = self.step_size * energy_gradient(model, points, labels)
+            drift = step_size * energy_gradient(model, points, labels)
             points = points - drift + deviation * torch.randn_like(points)
-        return ob.Anchors(points, labels, origins=origins)
+        return ob.Anchors(points, labels, origins=origins, metrics={"step_size": step_size})

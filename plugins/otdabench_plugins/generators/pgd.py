@@ -14,7 +14,7 @@ class Pgd(Attack):
     """Projected steepest descent towards each row's own label, in a Euclidean ball or a cube."""
 
     name = "pgd"
-    version = 1
+    version = 2
 
     norm: Literal["l2", "linf"] = "linf"
     """The norm of the ball and of the steps. The lemma is stated for `l2`."""

@@ -2,21 +2,24 @@
 
 from typing import Literal
 
-import torch
 from pydantic import PositiveInt
 
 import otdabench as ob
+from otdabench.toolkit.sampling import stratified
+
+_ROUNDING = 0.1
+"""How far a class may be from its share before the anchors get unequal masses to mend that."""
 
 
 class Source(ob.Generator):
     """Source rows, which is classic OT as the papers run it."""
 
     name = "source"
-    version = 1
+    version = 2
     group = "Classic OT"
 
     rows: PositiveInt | Literal["all"] = 2000
-    """At most this many source rows, drawn at random for each seed."""
+    """How many source rows to draw for each seed. Every class has its share, and at least one."""
 
     @property
     def uses_labels(self) -> bool:
@@ -24,6 +27,9 @@ class Source(ob.Generator):
 
     def generate(self, episode: ob.Episode) -> ob.Anchors:
         source = episode.source
-        if self.rows != "all" and self.rows < len(source):
-            source = source.take(torch.randperm(len(source))[: self.rows])
-        return ob.Anchors(source.features, source.labels)
+        if self.rows == "all" or self.rows >= len(source):
+            return ob.Anchors(source.features, source.labels)
+        drawn = source.take(stratified(source.labels, self.rows))
+        whole, part = (rows.labels.bincount()[drawn.labels] / len(rows) for rows in (source, drawn))
+        is_even = ((whole / part - 1).abs() <= _ROUNDING).all()
+        return ob.Anchors(drawn.features, drawn.labels, None if is_even else whole / part)

@@ -9,7 +9,8 @@ class Emd(Blockwise):
     """Exact transport: the plan of least cost, proved optimal by its duals."""
 
     name = "emd"
-    version = 1
+    version = 2
+    accepts = ("cost", "row_mass")
 
     def solve(self, problem: ob.Problem) -> ob.Transport:
         found = emd(problem.cost_within(self.memory_gib), problem.row_mass, problem.anchor_mass)

@@ -8,13 +8,15 @@ from pydantic import Field
 from torch import Tensor
 
 import otdabench as ob
+from otdabench.toolkit.numerics import mean_of, outliers
 
 
 class Gaussian(ob.Solver):
     """The closed-form optimal map between Gaussians fitted to the rows and to the anchors."""
 
     name = "gaussian"
-    version = 1
+    version = 2
+    accepts = ("row_mass",)
     map_only = True
 
     mask: Literal["none"] = "none"
@@ -26,7 +28,7 @@ class Gaussian(ob.Solver):
     def solve(self, problem: ob.Problem) -> ob.Transport:
         origin, rows = _centred(problem.rows, problem.row_mass)
         end, anchors = _centred(problem.anchors, problem.anchor_mass)
-        dimensions = len(origin)
+        dimensions = max(1, int((rows.any(dim=0) | anchors.any(dim=0)).sum()))  # Those that vary.
         floors = [
             self.shrinkage * float(side.square().sum()) / dimensions for side in (rows, anchors)
         ]
@@ -35,7 +37,7 @@ class Gaussian(ob.Solver):
 
         # Outside the points' span both covariances are multiples of the identity.
         span = None
-        if len(rows) + len(anchors) < dimensions:
+        if len(rows) + len(anchors) < len(origin):
             span = torch.linalg.qr(torch.cat([rows, anchors]).T).Q
             rows, anchors = rows @ span, anchors @ span
         identity = torch.eye(rows.shape[1]).to(rows)
@@ -55,11 +57,11 @@ class Gaussian(ob.Solver):
 
 
 def _centred(points: Tensor, mass: Tensor) -> tuple[Tensor, Tensor]:
-    """The mean, and a matrix whose Gram matrix is the covariance."""
-    weights = mass.double() / mass.double().sum()
-    offsets = points.double() - points[0]
-    mean = weights @ offsets
-    return points[0] + mean, offsets.sub_(mean).mul_(weights.sqrt()[:, None])
+    """The mean, and a matrix whose Gram matrix is the covariance. Outliers do not count."""
+    kept = ~outliers(points)
+    points, weights = points[kept].double(), mass[kept].double() / mass[kept].double().sum()
+    mean = mean_of(points, weights)
+    return mean, points.sub_(mean).mul_(weights.sqrt()[:, None])
 
 
 def _monge_matrix(start: Tensor, goal: Tensor) -> Tensor:

@@ -56,7 +56,8 @@ class SinkhornLpl1(Grouped):
     """
 
     name = "sinkhorn-lpl1"
-    version = 1
+    version = 2
+    accepts = ("cost", "row_mass")
 
     rounds: PositiveInt = 10
     """The most rounds. It stops sooner once another would not change the plan."""
@@ -79,7 +80,8 @@ class SinkhornL1l2(Grouped):
     """Sinkhorn plus η Σ ‖the masses that a row sends to a class‖₂, solved to its optimum."""
 
     name = "sinkhorn-l1l2"
-    version = 1
+    version = 2
+    accepts = ("cost", "row_mass")
 
     max_iterations: PositiveInt = 1000
     """The most entropic problems that it solves."""

@@ -6,14 +6,17 @@ from torch import Tensor
 
 import otdabench as ob
 from otdabench.toolkit.graphs import laplacian
+from otdabench.toolkit.numerics import mean_of
 from otdabench.toolkit.quadratic import quadratic_transport
+from otdabench_plugins.solvers.options import Quadratic
 
 
-class EmdLaplace(ob.Solver):
+class EmdLaplace(Quadratic):
     """Exact transport plus a Laplacian penalty on moved positions (Flamary et al. 2014)."""
 
     name = "emd-laplace"
-    version = 1
+    version = 2
+    accepts = ("row_mass",)
 
     eta: NonNegativeFloat = 1.0
     """The penalty's weight, as in POT. Its effect falls as 1 / rows, so large sets need more."""
@@ -27,11 +30,7 @@ class EmdLaplace(ob.Solver):
     tolerance: PositiveFloat = 1e-4
     """The objective's estimated excess at which it stops, as a share of the cost's spread."""
 
-    max_iterations: PositiveInt = 500
-    """The most entropic problems that it solves."""
-
-    def solve(self, problem: ob.Problem) -> ob.Transport:
-        problem.require_memory(matrices=16)
+    def minimise(self, problem: ob.Problem) -> ob.Transport:
         rows, anchors = problem.rows, problem.anchors
         on_rows = _Roughness(rows, anchors, self.neighbours) if self.alpha else None
         on_anchors = _Roughness(anchors, rows, self.neighbours) if self.alpha < 1 else None
@@ -55,7 +54,7 @@ class _Roughness:
 
     def __init__(self, points: Tensor, ends: Tensor, neighbours: int) -> None:
         self._laplacian = laplacian(points, neighbours).to(points.dtype)
-        self._ends = ends - ends.mean(dim=0)
+        self._ends = ends - mean_of(ends)
         self._gram = self._ends @ self._ends.T if len(ends) <= len(points) else None
 
     def gradient(self, plan: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ class MmR(Neural):
     """A potential on the anchors' side, against a map that learns to maximise its conjugate."""
 
     name = "mm-r"
-    version = 1
+    version = 2
     convex = False
 
     steps: PositiveInt = 500

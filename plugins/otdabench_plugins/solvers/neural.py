@@ -13,11 +13,14 @@ from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
 import otdabench as ob
+from otdabench.toolkit.axes import principal_axes
+from otdabench.toolkit.numerics import mean_of, outliers
 from otdabench_plugins.solvers.dense_icnn import DenseIcnn
 
 _PRETRAINING_DEVIATION = 3
 _PRETRAINED_ERROR = 1e-3
 _MAX_MOMENT_ERROR = 0.5
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class Neural(ob.Solver):
     """Trains ψ, whose gradient moves rows to anchors, against a second potential φ."""
 
     map_only = True
+    accepts = ("row_mass",)
     convex: ClassVar[bool]
     """Whether the potentials are kept convex."""
 
@@ -71,18 +75,10 @@ class Neural(ob.Solver):
     @torch.enable_grad()
     def solve(self, problem: ob.Problem) -> ob.Transport:
         # Shifting or scaling either side leaves the optimal pairing as it is.
-        origin, end = (
-            _mean(problem.rows, problem.row_mass),
-            _mean(problem.anchors, problem.anchor_mass),
-        )
-        sides = (
-            (problem.rows - origin, problem.row_mass),
-            (problem.anchors - end, problem.anchor_mass),
-        )
-        axes = _principal_axes(
-            torch.cat([p * m.sqrt()[:, None] for p, m in sides]), self.dimensions
-        )
-        (rows, row_scale), (anchors, anchor_scale) = (_cloud(p @ axes, m) for p, m in sides)
+        origin, rows = _centred(problem.rows, problem.row_mass)
+        end, anchors = _centred(problem.anchors, problem.anchor_mass)
+        axes = _axes([rows, anchors], self.dimensions)
+        (rows, row_scale), (anchors, anchor_scale) = (_scaled(s, axes) for s in (rows, anchors))
         if not (row_scale and anchor_scale):  # One side is a single point.
             return ob.Transport(map=lambda new: end.expand_as(new))
 
@@ -144,18 +140,24 @@ def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
     optimiser.step()
 
 
-def _mean(points: Tensor, mass: Tensor) -> Tensor:
-    """Exact where all points are equal."""
-    return points[0] + mass @ (points - points[0])
+def _centred(points: Tensor, mass: Tensor) -> tuple[Tensor, Cloud]:
+    """The mean, and the points about it. Outliers are left out."""
+    kept = ~outliers(points)
+    points, mass = points[kept], mass[kept] / mass[kept].sum()
+    mean = mean_of(points, mass)
+    return mean, Cloud(points - mean, mass)
 
 
-def _principal_axes(points: Tensor, most: int) -> Tensor:
-    smaller = points if len(points) < points.shape[1] else points.T @ points
-    axes: Tensor = torch.linalg.svd(smaller, full_matrices=False).Vh[:most].T
-    return axes.contiguous()
+def _axes(sides: list[Cloud], most: int) -> Tensor:
+    """The principal axes along which the points vary, each turned towards their longer tail."""
+    points = torch.cat([side.points * side.mass.sqrt()[:, None] for side in sides]).double()
+    axes, energies = principal_axes(points, most, _ROUNDING)
+    axes = axes[:, energies[-most:] > 2 * _ROUNDING * energies[-1]].flip(1)
+    return axes.where((points @ axes).pow(3).sum(dim=0) >= 0, -axes).to(sides[0].points)
 
 
-def _cloud(points: Tensor, mass: Tensor) -> tuple[Cloud, float]:
-    """Centred points divided to a mean variance of 1, and the divisor."""
-    scale = float(mass @ points.square().mean(dim=1)) ** 0.5
-    return Cloud(points / scale, mass), scale
+def _scaled(side: Cloud, axes: Tensor) -> tuple[Cloud, float]:
+    """The points along the axes, divided to a mean variance of 1, and the divisor."""
+    points = side.points @ axes
+    scale = float(side.mass @ points.square().mean(dim=1)) ** 0.5
+    return Cloud(points / scale, side.mass), scale

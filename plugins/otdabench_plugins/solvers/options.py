@@ -1,12 +1,15 @@
 """Options that several solvers share, so that each means the same in all of them."""
 
+from abc import abstractmethod
+from dataclasses import replace
 from typing import Literal
 
 import torch
-from pydantic import NonNegativeFloat, PositiveFloat
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
 import otdabench as ob
+from otdabench.toolkit.numerics import pulled_in, variances_of
 
 
 class Blockwise(ob.Solver):
@@ -20,7 +23,7 @@ class Entropic(ob.Solver):
     """A solver with an entropy term."""
 
     reg: PositiveFloat | None = None
-    """The entropy's weight, on the cost ½‖x − y‖². By default 0.05 of the cost's spread."""
+    """The entropy's weight, in the cost's units. By default 0.05 of the cost's spread."""
 
     def reg_for(self, problem: ob.Problem) -> float:
         return self.reg or 0.05 * problem.spread
@@ -30,7 +33,7 @@ class Grouped(Entropic):
     """An entropic solver with a penalty on groups of the plan's entries."""
 
     eta: NonNegativeFloat | None = None
-    """The group penalty's weight, on the cost ½‖x − y‖². By default 0.1 of `reg`, as in POT."""
+    """The group penalty's weight, in the cost's units. By default 0.1 of `reg`, as in POT."""
 
     groups: Literal["anchors", "rows"] = "anchors"
     """Whose classes form the groups. With `rows`, all unlabelled rows are one group."""
@@ -43,6 +46,30 @@ class Grouped(Entropic):
         return 0.1 * self.reg_for(problem) if self.eta is None else self.eta
 
 
+class Quadratic(ob.Solver):
+    """A solver with a penalty on where the rows go, which an outlier would outweigh.
+
+    So outliers on either side are pulled in, and the problem that results is solved.
+    """
+
+    tolerance: PositiveFloat
+    max_iterations: PositiveInt = 500
+    """The most entropic problems that it solves."""
+
+    @abstractmethod
+    def minimise(self, problem: ob.Problem) -> ob.Transport: ...
+
+    def solve(self, problem: ob.Problem) -> ob.Transport:
+        problem.require_memory(matrices=16)
+        rows, anchors = pulled_in(problem.rows), pulled_in(problem.anchors)
+        if anchors is problem.anchors:
+            return self.minimise(problem if rows is problem.rows else replace(problem, rows=rows))
+        found = self.minimise(replace(problem, rows=rows, anchors=anchors))
+        assert isinstance(found.plan, Tensor)
+        plan = found.plan.to_dense().double()
+        return replace(found, mapped=plan @ anchors.double() / plan.sum(dim=1, keepdim=True))
+
+
 class JointLinear(ob.Solver):
     """A solver that fits a plan and a linear map together."""
 
@@ -50,7 +77,7 @@ class JointLinear(ob.Solver):
     """The weight of the transport cost against the map's distance from the barycentres."""
 
     eta: PositiveFloat | None = None
-    """The weight of ‖L − I‖². By default the rows' centred sum of squares a feature."""
+    """The weight of ‖L − I‖². By default the rows' centred sum of squares a varying feature."""
 
     bias: bool = True
     """Whether the map has a translation."""
@@ -58,7 +85,7 @@ class JointLinear(ob.Solver):
     def eta_for(self, problem: ob.Problem) -> float:
         if self.eta:
             return self.eta
-        variance = float(problem.rows.var(dim=0, correction=0).mean())
+        variance = float(variances_of(problem.rows).mean().nan_to_num())
         return len(problem.rows) * variance or 1.0
 
 

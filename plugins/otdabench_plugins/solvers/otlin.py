@@ -3,36 +3,33 @@
 from functools import cache
 
 import torch
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import PositiveFloat
 from torch import Tensor
 
 import otdabench as ob
+from otdabench.toolkit.numerics import mean_of
 from otdabench.toolkit.quadratic import quadratic_transport
 from otdabench.toolkit.ridge import Ridge
-from otdabench_plugins.solvers.options import JointLinear
+from otdabench_plugins.solvers.options import JointLinear, Quadratic
 
 
-class Otlin(JointLinear):
+class Otlin(Quadratic, JointLinear):
     """Joint estimation of a plan and a linear map (Perrot et al. 2016), as in POT.
 
     Fitted rows go to their barycentres, and new rows go through the map.
     """
 
     name = "otlin"
-    version = 1
+    version = 2
 
     tolerance: PositiveFloat = 5e-4
     """The objective's estimated excess at which it stops, as a share of the cost's spread."""
 
-    max_iterations: PositiveInt = 500
-    """The most entropic problems that it solves."""
-
-    def solve(self, problem: ob.Problem) -> ob.Transport:
+    def minimise(self, problem: ob.Problem) -> ob.Transport:
         # The best map for a plan has a closed form, which leaves a convex quadratic in the plan.
-        problem.require_memory(matrices=16)
         rows, cost = problem.rows, problem.cost
-        origin = self.bias * rows.mean(dim=0)
-        end = self.bias * (problem.anchor_mass @ problem.anchors)
+        origin = self.bias * mean_of(rows)
+        end = self.bias * mean_of(problem.anchors, problem.anchor_mass)
         ridge = Ridge(rows, origin, self.eta_for(problem))
         anchors = (problem.anchors - end).to(ridge.dtype)
         # Only the anchors' inner products matter, so few anchors need only as few coordinates.

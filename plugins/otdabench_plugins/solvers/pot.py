@@ -34,6 +34,8 @@ class Stock(ob.Solver):
 class _Coupler(Stock):
     """An estimator that takes labels and masses."""
 
+    accepts = ("row_mass",)
+
     mask: Literal["forbid", "none"] = "forbid"
     """Whether POT is given the labels. It has no `attract`."""
 
@@ -79,7 +81,7 @@ class PotEmd(_Coupler):
     """POT's `EMDTransport`."""
 
     name = "pot-emd"
-    version = 1
+    version = 2
 
     def estimator(self, problem: ob.Problem, **settings: Any) -> Any:
         from ot.da import EMDTransport
@@ -91,7 +93,7 @@ class PotSinkhorn(_Coupler, Entropic):
     """POT's `SinkhornTransport`, with the barycentric mapping of the papers' time."""
 
     name = "pot-sinkhorn"
-    version = 1
+    version = 2
 
     def estimator(self, problem: ob.Problem, **settings: Any) -> Any:
         from ot.da import SinkhornTransport
@@ -116,7 +118,7 @@ class PotLpl1(_GroupCoupler):
     """POT's `SinkhornLpl1Transport`."""
 
     name = "pot-lpl1"
-    version = 1
+    version = 2
 
     def estimator(self, problem: ob.Problem, **settings: Any) -> Any:
         from ot.da import SinkhornLpl1Transport
@@ -128,7 +130,7 @@ class PotL1l2(_GroupCoupler):
     """POT's `SinkhornL1l2Transport`."""
 
     name = "pot-l1l2"
-    version = 1
+    version = 2
 
     def estimator(self, problem: ob.Problem, **settings: Any) -> Any:
         from ot.da import SinkhornL1l2Transport
@@ -140,7 +142,7 @@ class PotOtlin(Stock, JointLinear):
     """POT's `MappingTransport`."""
 
     name = "pot-otlin"
-    version = 1
+    version = 2
 
     mask: Literal["none"] = "none"
     """POT's estimator ignores labels."""

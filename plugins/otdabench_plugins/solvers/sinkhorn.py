@@ -13,7 +13,8 @@ class Sinkhorn(Blockwise, Entropic):
     """Entropy-regularised transport (Cuturi 2013), solved by Newton's method."""
 
     name = "sinkhorn"
-    version = 1
+    version = 2
+    accepts = ("cost", "row_mass")
 
     tolerance: PositiveFloat = 2e-6
     """The L1 error of the marginals at which it stops."""
@@ -51,10 +52,10 @@ class SinkhornUnbalanced(Sinkhorn):
     """
 
     name = "sinkhorn-unbalanced"
-    version = 1
+    version = 2
 
     reg_m: PositiveFloat | None = None
-    """The weight of that price, on the cost ½‖x − y‖². By default the cost's spread."""
+    """The weight of that price, in the cost's units. By default the cost's spread."""
 
     def relaxation_for(self, problem: ob.Problem) -> float:
         return self.reg_m or problem.spread

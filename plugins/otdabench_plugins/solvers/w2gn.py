@@ -11,7 +11,7 @@ class W2gn(Neural):
     """Two convex potentials, trained together so that their gradients undo each other."""
 
     name = "w2gn"
-    version = 1
+    version = 2
     convex = True
 
     steps: PositiveInt = 2000

@@ -4,42 +4,31 @@ The plan is a softmax along each row, so it cannot underflow and the rows' masse
 """
 
 import math
-import warnings
-from dataclasses import dataclass
-from typing import Generic, Self, TypeVar, cast
+from dataclasses import replace
+from functools import partial
+from typing import Any, cast
 
 import torch
 from torch import Tensor
 
-from otdabench.api.matrices import Matrix, full_precision, is_wide, solving_device
-from otdabench.errors import Unconverged
+from otdabench.api.matrices import Matrix, full_precision, is_wide
 from otdabench.toolkit.entropic.ascent import PATIENCE, Ascent
-
-AnyMatrix = TypeVar("AnyMatrix", bound=Matrix)
-
-
-@dataclass(frozen=True)
-class Solution(Generic[AnyMatrix]):
-    plan: AnyMatrix
-    """Of the cost's type, and lazy if the cost is."""
-
-    converged: bool
-    iterations: int
-    potential: Tensor
-    """A dual potential, which can `start` a similar problem of the same shape."""
-
-    def or_warn(self) -> Self:
-        """Itself, after an `Unconverged` warning if it has not converged."""
-        if not self.converged:
-            warnings.warn("a transport plan missed its marginals", Unconverged, stacklevel=2)
-        return self
+from otdabench.toolkit.solutions import (
+    AnyMatrix,
+    Masses,
+    as_tensors,
+    for_cost,
+    has_huge_costs,
+    without_huge_costs,
+)
+from otdabench.toolkit.solutions import Solution as Solution
 
 
 @torch.no_grad()
 def sinkhorn(
     cost: AnyMatrix,
-    row_mass: Tensor,
-    column_mass: Tensor,
+    row_mass: Masses,
+    column_mass: Masses,
     reg: float,
     *,
     relaxation: float = math.inf,
@@ -55,10 +44,26 @@ def sinkhorn(
     """
     if not reg > 0:
         raise ValueError(f"reg must be positive, not {reg}")
-    matrix: Matrix = cost
-    if isinstance(cost, Tensor):
-        wide_enough = torch.promote_types(cost.dtype, torch.float32)
-        matrix = cost.to(solving_device(cost.device), wide_enough)
+    matrix, rows, columns = as_tensors(cost, row_mass, column_mass)
+    solve = partial(_solve, rows, columns, reg, relaxation, tolerance, max_iterations, start)
+    if relaxation < math.inf or not has_huge_costs(matrix, reg):
+        return for_cost(cost, solve(matrix))
+    found = without_huge_costs(solve, matrix, reg) or replace(solve(matrix), converged=False)
+    if isinstance(matrix, Tensor):
+        found = replace(found, plan=found.plan.to(matrix))
+    return for_cost(cost, found)
+
+
+def _solve(
+    row_mass: Tensor,
+    column_mass: Tensor,
+    reg: float,
+    relaxation: float,
+    tolerance: float,
+    max_iterations: int,
+    start: Tensor | None,
+    matrix: Matrix,
+) -> Solution[Any]:
     device = matrix[:1].device
     total = float(row_mass.sum())
     rows, columns = _shares(row_mass, device), _shares(column_mass, device)
@@ -69,9 +74,8 @@ def sinkhorn(
         ascent = Ascent(matrix, rows, columns, relaxation, max_iterations)
         converged = ascent.solve(reg, tolerance, start)
     plan = ascent.into_plan(total)
-    if isinstance(plan, Tensor) and isinstance(cost, Tensor):
-        plan = (plan.T if flip else plan).to(cost)
-    return Solution(cast(AnyMatrix, plan), converged, ascent.iterations, ascent.potential)
+    plan = cast(Tensor, plan).T if flip else plan
+    return Solution(plan, converged, ascent.iterations, ascent.potential)
 
 
 def rough_potential(cost: Matrix, row_mass: Tensor, column_mass: Tensor) -> Tensor:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from otdabench.api.matrices import Matrix, blocks_of
+from otdabench.api.matrices import Matrix
 from otdabench.toolkit.entropic.kernel import Kernel
 from otdabench.toolkit.entropic.newton import NewtonSystem
+from otdabench.toolkit.solutions import largest_cost
 
 _LEVEL_RATIO = 3.5
 _LOOSE_TOLERANCE = 0.01
@@ -63,7 +64,7 @@ class Ascent:
         if self._descend(self.spread / 3, reg, loosely) and self._settle(reg, tolerance, PATIENCE):
             return True
         if self.iterations < self._max_iterations:
-            self._descend(_largest(self._cost), reg, tolerance, insist=True)
+            self._descend(largest_cost(self._cost), reg, tolerance, insist=True)
         return self._settle(reg, tolerance, self._max_iterations)
 
     def _descend(self, top: float, reg: float, tolerance: float, insist: bool = False) -> bool:
@@ -159,11 +160,7 @@ class Ascent:
 def _survey(cost: Matrix, relaxation: float) -> tuple[Tensor, float, float]:
     """From a sample of rows: a first potential, the spread about it, and the largest cost."""
     sample = cost[:: max(1, cost.shape[0] // 64)].double().nan_to_num(torch.nan, torch.nan)
-    magnitude = _largest(sample)
+    magnitude = largest_cost(sample)
     sample -= sample.nanmean(dim=1, keepdim=True)
     potential = sample.nanmean(dim=0).nan_to_num() * (relaxation == math.inf)
     return potential, float((sample - potential).square().nanmean().sqrt().nan_to_num()), magnitude
-
-
-def _largest(cost: Matrix) -> float:
-    return max(float(block.nan_to_num(0, 0, 0).abs().max()) for _, block in blocks_of(cost))
