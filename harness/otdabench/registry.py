@@ -67,7 +67,10 @@ class Registry:
                 self.broken[point.value] = error
         for source in extra:
             if isinstance(source, type):
-                self._add(source.kind, _name_of(source.kind, source), source, source.__module__)
+                try:
+                    self._add(source.kind, _name_of(source.kind, source), source, source.__module__)
+                except TypeError as error:
+                    raise InputError(str(error)) from None
             elif error := self._add_module(partial(import_file, Path(source)), str(source)):
                 raise InputError(f"plugin file {source} cannot be loaded: {error}")
 

@@ -116,7 +116,7 @@ def _parsed(code: bytes, path: Path) -> tuple[str, list[ast.Import | ast.ImportF
         if isinstance(value, list):
             return f"[{','.join(written(item) for item in value if not _is_idle(item))}]"
         if isinstance(value, ast.Constant):
-            return ascii(value.value)
+            return f"<{value.value!a}>"
         if not isinstance(value, ast.AST):
             return ascii(value)
         if isinstance(value, ast.JoinedStr):  # Some Pythons leave empty text between the fields.
@@ -124,12 +124,9 @@ def _parsed(code: bytes, path: Path) -> tuple[str, list[ast.Import | ast.ImportF
         elif isinstance(value, ast.Import | ast.ImportFrom):
             imports.append(value)
         # Empty fields are left out, since each Python has some more of them.
-        parts = ((name, written(getattr(value, name, None))) for name in value._fields)
-        kept = (
-            f"{name}={text}"
-            for name, text in parts
-            if text != "[]" and getattr(value, name, None) is not None
-        )
+        fields = ((name, getattr(value, name, None)) for name in value._fields)
+        texts = (f"{name}={written(each)}" for name, each in fields if each is not None)
+        kept = [text for text in texts if not text.endswith("=[]")]
         return f"{type(value).__name__}({','.join(kept)})"
 
     return digest(written(ast.parse(code, path)).encode()), imports

@@ -32,8 +32,8 @@ SECONDS_OF_SILENT_LOADING = 60
 class Worker:
     """The parent's end. The worker is sent a cell to run or a dataset to summarise.
 
-    It answers with `(kind, content)` messages: `prepared`, `clock` and `progress` on the way, and
-    last `done` with the result or `raised` with an error that stops the run.
+    It answers with `(kind, content)` messages: `loading`, `prepared`, `clock` and `progress` on the
+    way, and last `done` with the result or `raised` with an error that stops the run.
     """
 
     def __init__(self, plan: Plan, workers: int, number: int) -> None:
@@ -58,7 +58,7 @@ class Worker:
         is_cell = isinstance(work, Cell)
         self.is_prepared = self.is_on_the_clock = False
         self._seconds_used, self._since = 0.0, time.monotonic()
-        self._patience = SECONDS_OF_SILENCE if is_cell else SECONDS_OF_SILENT_LOADING
+        self._patience = SECONDS_OF_SILENCE
         with suppress(ConnectionError):  # Its death is noticed when it is listened to.
             self.connection.send_bytes(
                 cloudpickle.dumps((None if self._has_plan else self._plan, work))
@@ -71,6 +71,8 @@ class Worker:
         self._since = sent
         if kind == "clock":
             self.is_on_the_clock = content
+        elif kind == "loading":
+            self._patience = SECONDS_OF_SILENT_LOADING
         self.is_prepared |= kind == "prepared"
         return kind, content
 
@@ -134,6 +136,8 @@ def _serve(
                 plan: Plan = new_plan
                 runner = CellRunner(plan, workers, number, notify)
             plan.live_values.apply()
+            if not isinstance(work, Cell):
+                tell("loading", True)
             try:
                 tell("done", runner.run(work) if isinstance(work, Cell) else runner.summarise(work))
             except (InputError, OSError) as error:
