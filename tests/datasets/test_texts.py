@@ -38,6 +38,10 @@ def test_doubtful_text_is_refused(table):
         rows_of(table)
     with pytest.raises(ob.InputError, match="line 3 has no text"):
         rows_of(table, text="review")
+    table.write_text("text,links,label\n0.5,3,1\n")
+    with pytest.raises(ob.InputError, match="holds numbers"):
+        rows_of(table)
+    assert rows_of(table, features="*").tolist() == [[0.5, 3]]
 
 
 def test_a_sentence_encoder_is_run_once(table, tmp_path, monkeypatch):

@@ -146,6 +146,8 @@ def _table(records: Iterator[Record], selection: Selection, text_format: TextFor
         and class_name(names[label]) in map(class_name, labels)
     ):
         raise ob.InputError(f"line {top_line} seems to be a row, not names: set `header: false`")
+    if text is not None and not selection.text and all(map(_is_number, texts)):
+        raise ob.InputError(f'column {names[text]!r} holds numbers, not text: set `features: "*"`')
 
     def place(row: int) -> str:
         return f"line {lines[row]}"
