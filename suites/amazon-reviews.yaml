@@ -1,0 +1,31 @@
+name: amazon-reviews
+description: The twelve unsupervised tasks of the Amazon reviews, on hashed words and pairs of words.
+datasets:
+  books: {use: amazon-reviews/books, split: none}
+  dvd: {use: amazon-reviews/dvd, split: none}
+  electronics: {use: amazon-reviews/electronics, split: none}
+  kitchen: {use: amazon-reviews/kitchen, split: none}
+tasks:
+  - books -> dvd
+  - books -> electronics
+  - books -> kitchen
+  - dvd -> books
+  - dvd -> electronics
+  - dvd -> kitchen
+  - electronics -> books
+  - electronics -> dvd
+  - electronics -> kitchen
+  - kitchen -> books
+  - kitchen -> dvd
+  - kitchen -> electronics
+backbones: [identity]
+shots: [0]
+seeds: 3
+methods:
+  - baseline: source-only
+  - baseline: {use: [nearest-neighbour, nearest-mean], fit_on: source}
+  - baseline: {use: linear-probe, fit_on: both}
+  - baseline: {use: source-transport, solver: emd}
+  - generator: source
+    solver: [emd, sinkhorn]
+  - baseline: [dann, shot]

@@ -1,0 +1,31 @@
+name: office-home-ssda
+description: Office-Home with the published 1- and 3-shot lists, on frozen ResNet-34 features.
+datasets:
+  art: {use: office-home/art, split: ssda}
+  clipart: {use: office-home/clipart, split: ssda}
+  product: {use: office-home/product, split: ssda}
+  real-world: {use: office-home/real-world, split: ssda}
+tasks:
+  - art -> clipart
+  - art -> product
+  - art -> real-world
+  - clipart -> art
+  - clipart -> product
+  - clipart -> real-world
+  - product -> art
+  - product -> clipart
+  - product -> real-world
+  - real-world -> art
+  - real-world -> clipart
+  - real-world -> product
+backbones: [resnet34]
+shots: [1, 3]
+seeds: 3
+methods:
+  - baseline: [source-only, nearest-neighbour, nearest-mean]
+  - baseline: {use: linear-probe, fit_on: [target, both]}
+  - generator: fsgd
+    solver: [emd, sinkhorn]
+  # `fine-tune` with labels is the papers' S+T.
+  - baseline: {use: [fine-tune, mme, shot], target_labels: true}
+  - baseline: refined-transport

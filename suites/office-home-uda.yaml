@@ -1,0 +1,31 @@
+name: office-home-uda
+description: Unsupervised Office-Home, on every row and frozen ResNet-50 features.
+datasets:
+  art: {use: office-home/art, split: none}
+  clipart: {use: office-home/clipart, split: none}
+  product: {use: office-home/product, split: none}
+  real-world: {use: office-home/real-world, split: none}
+tasks:
+  - art -> clipart
+  - art -> product
+  - art -> real-world
+  - clipart -> art
+  - clipart -> product
+  - clipart -> real-world
+  - product -> art
+  - product -> clipart
+  - product -> real-world
+  - real-world -> art
+  - real-world -> clipart
+  - real-world -> product
+backbones: [resnet50]
+shots: [0]
+seeds: 3
+methods:
+  - baseline: source-only
+  - baseline: {use: [nearest-neighbour, nearest-mean], fit_on: source}
+  - baseline: {use: linear-probe, fit_on: both}
+  - baseline: {use: source-transport, solver: emd}
+  - generator: source
+    solver: [emd, sinkhorn]
+  - baseline: [dann, shot, refined-transport]
