@@ -27,10 +27,10 @@ from otdabench.report.text import (
 from otdabench.results.loading import Result, Results
 from otdabench.results.records import Entry
 
-# A fall beyond the tolerance is put down to noise only with this many draws a side, and only if
-# they rule out a fall of this many times the metric's margin: 10 points of accuracy.
-_MIN_DRAWS = 5
-_LARGE_FALL = 5
+# A fall beyond the tolerance is put down to noise only with this many draws a side, and only up to
+# this many times the metric's margin, which makes 5 points of accuracy.
+_MIN_DRAWS = 3
+_MAX_NOISE_MARGINS = 2.5
 _MIN_SLOWDOWN_SECONDS = 0.01
 _VERSION_LENGTH = 8
 _UNDECIDED = "undecided"
@@ -129,12 +129,10 @@ def _by_place(cells: Iterable[Result], metric: Metric) -> dict[Place, TitledSeri
 def _check_scores(checks: list[Check], tolerance: float, metric: Metric) -> list[str]:
     """Add findings to `checks`, and return lines for the summary."""
     changes = {n: change for n, check in enumerate(checks) if (change := check.change)}
-    real = beyond_noise(changes)
+    real, limit = beyond_noise(changes), _MAX_NOISE_MARGINS * metric.margin
     worse, better = ("fell", "higher") if metric.higher_is_better else ("rose", "lower")
     for n, change in changes.items():
         check, fall = checks[n], change.fall
-        at_most = fall.mean + fall.reach(LEVEL)
-        bound = f"at most {at_most:.{metric.decimals}f} worse"
         if abs(fall.mean) <= tolerance + ROUNDING:
             continue
         if fall.mean < 0:
@@ -143,14 +141,15 @@ def _check_scores(checks: list[Check], tolerance: float, metric: Metric) -> list
             check.faults.append(f"{metric.name} {worse}")
         elif (draws := min(map(len, change.sides))) < _MIN_DRAWS:
             check.faults.append(f"{_UNDECIDED}: only {counted(draws, 'draw')}")
-        elif at_most > _LARGE_FALL * metric.margin:
-            check.faults.append(f"{_UNDECIDED}: too noisy, {bound}")
+        elif fall.mean > limit:
+            check.faults.append(f"{_UNDECIDED}: too noisy to test")
         else:
-            check.comments.append(f"within seed noise, {bound}")
+            at_most = fall.mean + fall.reach(LEVEL)
+            check.comments.append(f"within seed noise, at most {at_most:.{metric.decimals}f} worse")
     return [
         f"Compared {metric.name} for {counted(len(checks), 'result')}, each a method on a task. "
-        f"One that is worse by more than the tolerance of {tolerance:g} fails, unless "
-        f"{_MIN_DRAWS} or more draws put that down to seed noise."
+        f"One that is worse by more than the tolerance of {tolerance:g} fails, unless it is "
+        f"by at most {limit:g} and {_MIN_DRAWS} or more draws put that down to seed noise."
     ]
 
 

@@ -93,9 +93,8 @@ def table_notes(parts: list[Standings], layout: Layout) -> list[str]:
         )
     if causes := listed(cause for each in series for cause in each.outdated):
         notes.append(f"{OUTDATED} Outdated, so neither bold nor ranked: {causes}.")
-    if spec != type(spec)(
-        metric=spec.metric
-    ):  # A paper's table travels without the report's notes.
+    # A paper's table travels without the report's notes.
+    if spec.model_fields_set - {"metric"}:
         records = (record for each in series for record in each.records.values())
         data = sorted({note.rstrip(".") for record in records for note in record.data_notes})
         notes += [f"Data: {note}." for note in data]
