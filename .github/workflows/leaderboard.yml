@@ -1,5 +1,5 @@
 # Runs a suite, gates it against stored results, writes the job summary and uploads the report.
-# Any repository can call it: see docs/reports.md.
+# Any repository can call it: see docs/gate.md.
 name: Leaderboard
 
 on:

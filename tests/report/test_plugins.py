@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -58,6 +59,15 @@ def test_a_file_adds_a_section_a_figure_and_a_format(tmp_path, stored):
     assert [path.name for path in tmp_path.glob("*.png")] == ["my-dots.png"]
     assert command("compare", *shared, "--against", tmp_path / "run").exit_code == 0
     assert (tmp_path / "out.titles").read_text() == "Summary"
+
+
+def test_the_manuals_section_works(tmp_path, stored):
+    page = (Path(__file__).parents[2] / "docs/report-plugins.md").read_text("utf-8")
+    (tmp_path / "mine.py").write_text(page.split("```python")[1].split("```")[0])
+    ran = command(
+        "report", tmp_path / "run", "--plugin", tmp_path / "mine.py", "--section", "worst-draw"
+    )
+    assert "### Worst draw" in ran.stdout and "75.0" in ran.stdout
 
 
 def test_a_scaffolded_metric_scores_stored_results_without_torch(tmp_path, stored):

@@ -1,6 +1,7 @@
 """Control of a table, from a suite's `tables` and from the command line."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -229,3 +230,14 @@ def test_the_same_table_as_a_frame(tmp_path):
     assert frame["3 shots", "A→W"].tolist() == [85.25]
     assert table_frame(tmp_path, text=True, shots=0).loc["fsgd + emd", "A→W"] == "80.0 ± 0.0"
     assert table_frame(tmp_path).index.nlevels == 2
+
+
+def test_the_manual_shows_the_shipped_table():
+    root = Path(__file__).parents[2]
+    suite = root / "suites/office31-table.yaml"
+    shown = (root / "docs/tables.md").read_text("utf-8").split("```yaml\n")[1].split("```")[0]
+    assert suite.read_text("utf-8").endswith(shown)
+    methods = ("source-only", "source + emd", "dann", "shot", "refined-transport")
+    found = results(*(office(method, 70, 60) for method in methods), tables=read_tables(suite))
+    (table,) = build(found, ["tables"]).blocks
+    assert len(table.rows) == 13 and table.rows[-1].group == "Measured: resnet50, frozen"

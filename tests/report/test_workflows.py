@@ -15,7 +15,7 @@ WORKFLOWS = ROOT / ".github" / "workflows"
 
 def test_the_workflows_and_the_documented_caller_pass_actionlint(tmp_path):
     (example,) = re.findall(
-        r"```yaml\n(name:.*?)```", (ROOT / "docs/reports.md").read_text("utf-8"), re.S
+        r"```yaml\n(name:.*?)```", (ROOT / "docs/gate.md").read_text("utf-8"), re.S
     )
     # As a local call, its inputs are checked against the workflow's own.
     folder = tmp_path / ".github" / "workflows"

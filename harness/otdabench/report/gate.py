@@ -106,6 +106,10 @@ def gate(
         lines.append(f"New, and not gated: {fresh}.")
 
     undecided = [c for c in checks if len(c.faults) == 1 and c.faults[0].startswith(_UNDECIDED)]
+    if undecided:
+        lines.append(
+            "To decide the undecided, run both sides on the same seeds, and on more of them."
+        )
     failed = [check for check in checks if check.faults and check not in undecided]
     others = [check for check in checks if check.comments and not check.faults]
     counts = [counted(len(failed), "regression")] if failed else []

@@ -79,7 +79,7 @@ def choose(board: Board, points: list[Item], criterion: str) -> Choice:
 
 
 def _criteria(board: Board, point: Item) -> list[str]:
-    return getattr(board.entry(point), "select_by", None) or [VALIDATION]
+    return board.entry(point).select_by or [VALIDATION]
 
 
 def _mean(series: Series, criterion: str) -> float | None:
