@@ -79,6 +79,7 @@ def test_a_table_as_people_save_it(load_text, text, options):
         (CLEAN.replace("0.25", "NaN"), "line 3, feature 'b': nan"),
         (CLEAN.replace("0.25", "1e39"), "line 3, feature 'b'.*beyond float32"),
         (CLEAN.replace("cat", "-1").replace("dog", "NA"), "line 3 has no label.*-1"),
+        (CLEAN.replace("cat", "1").replace("dog", ""), "line 3 has no label.*other class"),
         (CLEAN.replace("cat", "1").replace("dog", "-1.2"), "line 3 has the label -1.2"),
         (CLEAN.replace("cat", ".5").replace("dog", ""), "line 2 has the label .5"),
         (CLEAN.replace("dog", '"dog'), "line 3.*quote"),

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,11 @@ def class_names(labels: NDArray[Any], place: Callable[[int], str]) -> NDArray[np
             raise ob.InputError(
                 f"{place(row)} has no label ({name!r}), and other rows have the label -1, which "
                 "may be a class: mark unlabelled rows in one way, and rename a class -1"
+            )
+        if is_missing and {*compress(names, np.logical_not(missing))} == {"1"}:
+            raise ob.InputError(
+                f"{place(row)} has no label ({name!r}), and all the other rows have 1: label the "
+                "rows of the other class"
             )
         if not is_missing and labels.dtype.kind == "f" and not labels[row].is_integer():
             raise fractional(name, place(row))

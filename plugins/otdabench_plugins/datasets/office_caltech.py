@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 import otdabench as ob
 from otdabench.toolkit.download import Resource, extract, find_in, install
+from otdabench.toolkit.normalise import standardised
 from otdabench_plugins.datasets.array_files import read_mat
 
 _FAMILY = "office-caltech10"
@@ -66,8 +67,7 @@ class _OfficeCaltech(ob.Dataset):
         if self.normalisation != "none":
             features /= features.sum(axis=1, keepdims=True)
         if self.normalisation == "published":
-            spread = features.std(axis=0, ddof=1)
-            features = (features - features.mean(axis=0)) / np.where(spread > 0, spread, 1)
+            features = standardised(features, features)
         notes = []
         if len(labels) != self.official_rows:
             notes.append(f"{len(labels):,} rows in place of {self.official_rows:,}")
