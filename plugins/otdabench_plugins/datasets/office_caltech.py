@@ -67,7 +67,7 @@ class _OfficeCaltech(ob.Dataset):
         if self.normalisation != "none":
             features /= features.sum(axis=1, keepdims=True)
         if self.normalisation == "published":
-            features = standardised(features, features)
+            features[:] = standardised(features, features)
         notes = []
         if len(labels) != self.official_rows:
             notes.append(f"{len(labels):,} rows in place of {self.official_rows:,}")
