@@ -83,3 +83,12 @@ def test_a_grid_is_one_row_although_each_column_group_selects_another_point():
     ]
     table = only_table(*cells, side_by_side="shots", selected_only=True, hide=["labels", "rank"])
     assert [list(row.values()) for row in table.values()] == [["fsgd + sinkhorn", "*11.0", "*33.0"]]
+
+
+@pytest.mark.parametrize(("read", "labels"), [(0, "0"), (100, "10")])
+def test_shots_that_only_the_criterion_reads_count_as_labels(read, labels):
+    points = (
+        grid_point(n, [50], labelled_rows=0, metrics={"criterion:x": n, "criterion_labels:x": read})
+        for n in (1, 2)
+    )
+    assert only_table(by(["x"], *points))["reg 2 (selected by x)"]["Labels"] == labels

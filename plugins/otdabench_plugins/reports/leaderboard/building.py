@@ -199,6 +199,8 @@ def _labels(part: Standings, method: Item) -> TableCell:
         return NOTHING
     shots = max(record.identity.shots if record.labelled_rows else 0 for record in records)
     if (grid := part.grid_of.get(method)) and method is grid.choice.point:
+        if grid.choice.reads_shots:
+            shots = max(record.identity.shots for record in records)
         if grid.choice.criterion == ORACLE:
             return TableCell(f"{shots} + test")
         if more := grid.choice.labels:

@@ -21,6 +21,8 @@ class Choice:
     labels: float = 0.0
     """The validation rows a class whose labels it read, on average over the tasks."""
 
+    reads_shots: bool = False
+
     @property
     def point(self) -> Item | None:
         """Of equals, the first in the suite."""
@@ -71,9 +73,12 @@ def choose(board: Board, points: list[Item], criterion: str) -> Choice:
         if len(known := [value for value in values if value is not None]) == len(values):
             means[point] = fmean(known)
     best = [point for point, mean in means.items() if mean >= max(means.values()) - ROUNDING]
-    if criterion != VALIDATION or not best:
-        return Choice(criterion, best)
-    records = (record for series in read[best[0]] for record in series.records.values())
+    if not best:
+        return Choice(criterion, [])
+    records = [record for series in read[best[0]] for record in series.records.values()]
+    if criterion != VALIDATION:
+        used = (record.metrics.get(f"criterion_labels:{criterion}") for record in records)
+        return Choice(criterion, best, reads_shots=any(used))
     labels = fmean(record.scored_rows / max(len(record.class_accuracy), 1) for record in records)
     return Choice(criterion, best, labels)
 
