@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from otdabench.cli.report import read_tables
 from otdabench.errors import InputError
 from otdabench.report.formats import render, write_tables
 from otdabench.report.frame import table as table_frame
-from otdabench.report.tables import read_tables, table_spec
+from otdabench.report.tables import table_spec
 from otdabench.results.records import PublishedValue
 from tests.report.conftest import (
     build,

@@ -86,7 +86,7 @@ def report(
     from otdabench.registry import Registry
     from otdabench.report.formats import save_figures
     from otdabench.report.report import Report
-    from otdabench.report.tables import read_tables, table_spec
+    from otdabench.report.tables import table_spec
 
     names: dict[str, Any] = _pairs("--rename", rename)
     for old, latex in _pairs("--rename-latex", rename_latex).items():
@@ -121,6 +121,19 @@ def report(
             typer.echo(f"wrote {file}", err=True)
         if not files:
             typer.echo("no figure was drawn: the results lack what each one needs", err=True)
+
+
+def read_tables(path: Path) -> list[dict[str, Any]]:
+    """The `tables` of a suite's file, whose other keys are not read."""
+    from otdabench.report.tables import table_spec
+    from otdabench.suite.document import read_document
+
+    if "tables" not in (keys := read_document(path).mapping("a suite")):
+        raise InputError(f"{path} has no `tables`")
+    nodes = keys["tables"].items("tables")
+    for node in nodes:
+        table_spec(node.value, f"{path}:{node.line}")
+    return [node.value for node in nodes]
 
 
 def _pairs(option: str, texts: Names) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -108,22 +107,6 @@ def table_spec(given: Mapping[str, Any], where: str = "the table") -> TableSpec:
         fault = error.errors()[-1]
         message = fault["msg"].removeprefix("Value error, ")
         raise InputError(": ".join([where, *map(str, fault["loc"][:1]), message])) from error
-
-
-def read_tables(path: Path) -> list[dict[str, Any]]:
-    """The `tables` of a suite's file, whose other keys are not read."""
-    import yaml
-
-    try:
-        content = yaml.safe_load(path.read_bytes())
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not YAML: {error}") from error
-    tables = content.get("tables") if isinstance(content, dict) else None
-    if not tables:
-        raise InputError(f"{path} has no `tables`")
-    tables = tables if isinstance(tables, list) else [tables]
-    specs = (table_spec(each, f"{path}: table {n}") for n, each in enumerate(tables, 1))
-    return [spec.model_dump(exclude_unset=True) for spec in specs]
 
 
 def is_match(pattern: str, *names: str) -> bool:

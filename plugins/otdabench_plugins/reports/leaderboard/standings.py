@@ -59,7 +59,7 @@ def table_notes(parts: list[Standings], layout: Layout) -> list[str]:
     """For a table with a column group for each part."""
     spec, metric = layout.spec, parts[0].board.metric
     series = [each for part in parts for _, _, each in part.series()]
-    unit = {"%": "Percent", "": metric.label}.get(metric.unit, f"In {metric.unit}")
+    unit = metric.label + {"%": " in percent", "": ""}.get(metric.unit, f" in {metric.unit}")
     unit += "" if metric.higher_is_better else ", lower is better"
     if all(len(each.distinct) == 1 for each in series):
         notes = [f"{unit}, from one draw. Bold: the best."]
