@@ -101,3 +101,9 @@ def test_column_groups_are_typeset_over_their_columns(tmp_path):
     fragment = write(build(results(*cells), ["accuracy"], side_by_side="shots"), "latex")
     assert r"\cmidrule(lr){2-4}\cmidrule(lr){5-7}" in fragment
     assert "1 shot 3 shots" in typeset(tmp_path, [fragment])[0]
+
+
+def test_column_groups_that_do_not_fit_side_by_side_are_never_split():
+    cells = [draws("a", [1, 2], f"s{n} -> t{n}", shots=shots) for shots in (1, 3) for n in range(9)]
+    fragment = write(build(results(*cells), ["accuracy"], side_by_side="shots"), "latex")
+    assert fragment.count(r"\toprule") == fragment.count(r"\cmidrule(lr){2-13}") == 2

@@ -101,6 +101,11 @@ def test_renaming_hiding_decimals_and_the_second_best():
     assert table.rows[0].group == "Baselines"
 
 
+def test_a_papers_table_carries_the_notes_on_its_data():
+    (table,) = tables(draws("a", [1], data_notes=["mnist: cut", "usps: cut"]), caption="Mine")
+    assert "Data of mnist, usps: cut." in table.notes
+
+
 def test_rows_that_are_renamed_alike_can_still_be_told_apart():
     assert "X (source-only)" in only_table(*CELLS, rename={"*o*": "X"})
 

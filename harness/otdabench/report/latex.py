@@ -57,6 +57,7 @@ _LIGATURES = re.compile(r"(?<=[-,'])(?=[-,'])")
 
 # What a page of a paper holds, in characters across and lines down.
 _PAGE_WIDTH = 100
+_SCALED_WIDTH = 150
 _COLUMN_WIDTH = 60
 _PAGE_LINES = 48
 _HEADER_LINES = 4
@@ -122,9 +123,18 @@ def _floats(table: Table, label: str) -> Iterator[str]:
 
 
 def _bands(table: Table, widths: list[int]) -> list[list[int]]:
-    """The columns of each band. Those up to the last one of text stand in all of them."""
+    """The columns of each band. Those up to the last one of text stand in all of them.
+
+    Column groups stay side by side while scaling leaves them legible, and are never split.
+    """
     kept = 1 + max((n for n, column in enumerate(table.columns) if not column.numeric), default=0)
     numbers = range(kept, len(widths))
+    if any(column.group for column in table.columns):
+        if sum(widths) <= _SCALED_WIDTH:
+            return [list(range(len(widths)))]
+        return [
+            [*range(kept), *run] for _, run in groupby(numbers, lambda n: table.columns[n].group)
+        ]
     room = max(_PAGE_WIDTH - sum(widths[:kept]), _PAGE_WIDTH // 2)
     count = max(math.ceil(sum(widths[kept:]) / room), 1)
     step = max(math.ceil(len(numbers) / count), 1)
@@ -153,8 +163,12 @@ def _wrapped(text: str, widest: int) -> str:
 def _tabular(table: Table, band: list[int]) -> str:
     columns = [table.columns[n] for n in band]
     layout = "".join("r" if column.numeric else "l" for column in columns)
-    headings = " & ".join(column.latex or _heading(column.title) for column in columns)
     longest = {n: max((_tail(row.cells[n]) for row in table.rows), key=len) for n in band}
+    titles = {n: table.columns[n].latex or _heading(table.columns[n].title) for n in band}
+    headings = " & ".join(
+        rf"\multicolumn{{1}}{{c}}{{{title}}}" if longest[n] and table.columns[n].numeric else title
+        for n, title in titles.items()
+    )
     lines = [rf"\otdafit{{\begin{{tabular}}{{{layout}}}", r"\toprule"]
     lines += [*_spanning_headings(columns), headings + r" \\"]
     for group, rows in table.groups():

@@ -18,7 +18,7 @@ from otdabench.report.series import (
     oriented,
     with_legend,
 )
-from otdabench.report.statistics import ROUNDING, Scores, leaders
+from otdabench.report.statistics import Scores, leaders
 from otdabench.report.tables import TableSpec
 from otdabench_plugins.reports.leaderboard.grids import ORACLE, VALIDATION, Choice
 from otdabench_plugins.reports.leaderboard.layout import MEASURED, Layout, Name, Quote, name_of
@@ -76,7 +76,9 @@ def _table(layout: Layout, boards: list[Board]) -> Table:
     notes = [*table_notes(parts, layout), *initials]
     if quotes:
         citations = " ".join(dict.fromkeys(quote.citation for quote in quotes))
-        notes.append(f"{QUOTED} Quoted, and so never bold, tested or ranked. {citations}")
+        notes.append(
+            f"{QUOTED} Quoted: never bold, tested or ranked, and averaged anew. {citations}"
+        )
     on = f" on {family}" if family else ""
     title = f"{boards[0].metric.label}{on}: {boards[0].title_without(spec.side_by_side)}"
     return with_legend(Table(title, columns, rows, notes, wide=spec.wide))
@@ -215,9 +217,9 @@ def _highlighted(
     scores = {method: oriented(each, board.metric) for method, each in rivals.items()}
     bold = dict(zip(scores, leaders(list(scores.values()), board.metric.margin), strict=True))
     rest = {method: fmean(each.values()) for method, each in scores.items() if not bold[method]}
-    second = max(rest.values(), default=0) - ROUNDING
+    second = cells[max(rest, key=rest.__getitem__)].text if rest and spec.underline_second else None
     for method in scores:
-        underline = spec.underline_second and method in rest and rest[method] >= second
+        underline = method in rest and cells[method].text == second
         cells[method] = replace(cells[method], bold=bold[method], underline=underline)
     if "deviation" in spec.hide:
         return {row: replace(cell, spread="") for row, cell in cells.items()}

@@ -96,8 +96,11 @@ def table_notes(parts: list[Standings], layout: Layout) -> list[str]:
     # A paper's table travels without the report's notes.
     if spec.model_fields_set - {"metric"}:
         records = (record for each in series for record in each.records.values())
-        data = sorted({note.rstrip(".") for record in records for note in record.data_notes})
-        notes += [f"Data: {note}." for note in data]
+        domains = defaultdict(list)
+        for note in sorted({note for record in records for note in record.data_notes}):
+            domain, _, how = note.rstrip(".").partition(": ")
+            domains[how].append(domain)
+        notes += [f"Data of {', '.join(names)}: {how}." for how, names in domains.items()]
     return list(filter(None, dict.fromkeys(notes)))
 
 
