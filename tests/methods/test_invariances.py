@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from otdabench.toolkit.training import DeepBaseline
-from tests.methods.tasks import REGISTRY, task, titles
+from tests.methods.tasks import REGISTRY, Task, blobs, task, titles
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -86,3 +86,19 @@ def test_an_outlier_leaves_the_other_rows_alone(title, part):
 def test_any_unit_and_any_size_of_outlier(title, unit, size):
     spoilt = APART.changed(lambda rows: with_outlier(rows, 10**size), ["unlabelled"])
     assert_as_good(title, spoilt.changed(lambda rows: 10**unit * rows))
+
+
+@pytest.mark.parametrize("title", ["baseline refined-transport", "solver sinkhorn", "solver otlin"])
+def test_a_rare_class_that_lies_far_away_is_not_taken_for_outliers(title):
+    made = Task(blobs([60, 60], 0, gap=40), blobs([2, 2], 1, 1, 40), blobs([400, 8], 2, 1, 40))
+    rare = made.unlabelled[1] == 1
+    assert made.predict(title, shares="estimated")[rare].mean() > 0.8
+
+
+@pytest.mark.parametrize("title", ["baseline refined-transport", "solver sinkhorn", "solver otlin"])
+def test_several_rows_with_one_huge_code_for_a_missing_value_are_outliers(title):
+    def coded(rows):
+        rows[:4, 7] = 9999
+        return rows
+
+    assert_as_good(title, APART.changed(coded, ["unlabelled"]), points=2 + 400 / 150)

@@ -1,6 +1,7 @@
 """Centres and scales of rows that a few huge rows or a constant column do not spoil.
 
 An outlier lies over 5 times as far from the rows' median as the furthest of the nearest 95% do.
+Rows that lie out there together are taken for a rare class, up to 100 times as far.
 """
 
 import math
@@ -10,6 +11,7 @@ from torch import Tensor
 
 _MAX_OUTLIER_SHARE = 0.05
 _FENCE = 5.0
+_CLUSTER_FENCE = 100.0
 _FEWEST_ROWS = 5
 _SAMPLE = 31
 
@@ -78,4 +80,11 @@ def _excess(rows: Tensor) -> Tensor:
         return rows.new_zeros(len(rows))
     lengths = _lengths(rows)
     edge = lengths.topk(1 + max(1, int(_MAX_OUTLIER_SHARE * len(rows)))).values[-1]
-    return lengths / (_FENCE * edge) if edge > 0 else torch.zeros_like(lengths)
+    if not edge > 0:
+        return torch.zeros_like(lengths)
+    excess = lengths / (_FENCE * edge)
+    if len(far := ((excess > 1) & (lengths < _CLUSTER_FENCE * edge)).nonzero()[:, 0]):
+        points = (rows[far] - median_of(rows)) / edge
+        near = [(torch.cdist(block, points) < _FENCE).sum(dim=1) for block in points.split(256)]
+        excess[far[torch.cat(near) > 1]] = 1
+    return excess
