@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from otdabench.adapt.estimator import Adapter as Adapter
     from otdabench.api.backbone import Backbone as Backbone
     from otdabench.api.baseline import Baseline as Baseline
     from otdabench.api.baseline import Classifier as Classifier
@@ -45,12 +46,14 @@ if TYPE_CHECKING:
     from otdabench.report.api import Format as Format
     from otdabench.report.api import Metric as Metric
     from otdabench.report.api import Section as Section
+    from otdabench.report.frame import table as table
     from otdabench.results.predictions import Predictions as Predictions
     from otdabench.runner.suite_runner import run as run
     from otdabench.transport.solving import Coupling as Coupling
     from otdabench.transport.solving import couple as couple
 else:
     _NAMES_BY_MODULE = {
+        "adapt.estimator": ["Adapter"],
         "api.backbone": ["Backbone"],
         "api.baseline": ["Baseline", "Classifier"],
         "api.dataset": ["Dataset", "Domain", "ShotList", "Split"],
@@ -70,6 +73,7 @@ else:
         "hookspecs": ["hookimpl"],
         "progress": ["track"],
         "report.api": ["Figure", "Format", "Metric", "Section"],
+        "report.frame": ["table"],
         "results.predictions": ["Predictions"],
         "runner.suite_runner": ["run"],
     }

@@ -182,7 +182,9 @@ PLUGINS = """
         how: str
 
         def load(self, data_dir):
-            {"exit": sys.exit, "crash": lambda: os._exit(3), "hang": lambda: time.sleep(100)}[self.how]()
+            if self.how == "exit":
+                sys.exit()
+            os._exit(3) if self.how == "crash" else time.sleep(100)
 
     @ob.hookimpl
     def otdabench_baselines():

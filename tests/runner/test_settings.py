@@ -249,7 +249,7 @@ def test_differently_named_columns_are_matched_by_position_only_on_request(lab, 
             f"{name}.csv", index=False
         )
         datasets[name] = {"use": "arrays", "path": f"{name}.csv"}
-    with pytest.raises(ob.InputError, match="names differ.*match_columns: position"):
+    with pytest.raises(ob.InputError, match=r"names differ.*match_columns: position"):
         lab.run({"datasets": datasets})
     datasets["field"]["match_columns"] = "position"
     assert set(lab.run({"datasets": datasets}).status) == {"ok"}

@@ -7,7 +7,19 @@ import sys
 
 import typer
 
-from otdabench.cli import cache, compare, data, listing, pack, plugin, report, run, schema, show
+from otdabench.cli import (
+    adapt,
+    cache,
+    compare,
+    data,
+    listing,
+    pack,
+    plugin,
+    report,
+    run,
+    schema,
+    show,
+)
 from otdabench.errors import InputError
 from otdabench.garbage_collection import rare_collections
 
@@ -19,6 +31,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(run.run)
+app.command()(adapt.adapt)
 app.command()(report.report)
 app.command()(compare.compare)
 app.command()(pack.pack)

@@ -24,6 +24,7 @@ from otdabench.runner.code import CodeDigests
 from otdabench.runner.domains import PreparedDomain, Summary, prepare_domain
 from otdabench.runner.draw import draw_rows
 from otdabench.runner.method import MethodRunner
+from otdabench.runner.normalising import normalised
 from otdabench.runner.plan import Failure, Plan, code_parts
 from otdabench.runner.scene import scene_of
 from otdabench.runner.scoring import predictions_of, scores_of
@@ -80,9 +81,8 @@ class CellRunner:
             if isinstance(error, OSError) and error.errno in _DISK_IS_FULL:
                 raise
             record = self._plan.record(cell, "failed", self._threads, self._explain(error))
-        task = self._last_task[1] if self._last_task else None
-        if not predictions and isinstance(task, EncodedTask) and task.guard.is_changed():
-            self._last_task = None
+        if not predictions and self._last_draw and self._last_draw[1].encoded.guard.is_changed():
+            self._last_task = self._last_draw = None
         return self._store.write(record, predictions, self._plan.file_key(cell))
 
     def _score(self, cell: Cell) -> tuple[Record, Predictions]:
@@ -91,9 +91,9 @@ class CellRunner:
         if absent := " ".join(machine.not_installed(cell.requires)):
             raise Skip(f"this needs a package that is not installed: pip install {absent}")
         self._check_code(cell)
-        encoded = self._task(cell)
+        methods = self._draw(cell, self._task(cell))
+        encoded = methods.encoded
         self._notify("prepared", True)
-        methods = self._draw(cell, encoded)
         with using_threads(self._threads), restoring_globals():
             outcome = methods.run(cell)
             criteria = rate(cell, methods, outcome)
@@ -154,8 +154,12 @@ class CellRunner:
     def _draw(self, cell: Cell, encoded: EncodedTask) -> MethodRunner:
         key = cell.shots, cell.seed, cell.evaluation
         if not self._last_draw or self._last_draw[0] != key:
-            on_clock = partial(self._notify, "clock")
-            self._last_draw = key, MethodRunner(encoded, draw_rows(encoded.task, *key), on_clock)
+            self._last_draw, draw = None, draw_rows(encoded.task, *key)
+            if how := cell.normalisation:
+                kept = Cache(self._plan.cache_dir), self._plan.task(cell).keys
+                with restoring_globals():
+                    encoded = normalised(encoded, draw, how, *kept).encoded
+            self._last_draw = key, MethodRunner(encoded, draw, partial(self._notify, "clock"))
         return self._last_draw[1]
 
     def _check_code(self, cell: Cell) -> None:

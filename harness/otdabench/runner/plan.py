@@ -201,9 +201,16 @@ class Plan:
         keys = CacheKeys(
             features=features,
             model=digest(features, training),
+            normalised=digest(features, training, self._normalising(cell, code)),
             title=f"{backbone.label} on {task.source_label}, {cell.identity.device}",
         )
         return TaskPlan(classes, notes, keys, Dependencies(fingerprint, versions))
+
+    def _normalising(self, cell: Cell, code: CodeDigests) -> object:
+        if not (how := cell.normalisation):
+            return None
+        head = how.head.signature, self._choices[_name(how.head)].fingerprint
+        return how.steps, head, code.of_modules("otdabench.runner.normalising")
 
 
 def code_parts(choice: Choice[Plugin], code: CodeDigests) -> dict[str, str]:

@@ -37,7 +37,9 @@ def scores_of(
     is_right = predictions.predicted == predictions.true
     rows, right = np.bincount(predictions.true), np.bincount(predictions.true, is_right)
     by_class = {int(at): 100 * int(right[at]) / int(rows[at]) for at in np.flatnonzero(rows)}
-    features = Stage(seconds=outcome.feature_seconds, device=encoded.device.type)
+    features = Stage(
+        seconds=encoded.feature_seconds + outcome.feature_seconds, device=encoded.device.type
+    )
     return {
         "accuracy": 100 * int(is_right.sum()) / len(is_right),
         "balanced_accuracy": sum(by_class.values()) / len(by_class),

@@ -31,6 +31,9 @@ class CacheKeys(NamedTuple):
     model: str = ""
     """Covers the source's rows, the classes and the seed too."""
 
+    normalised: str = ""
+    """Covers the normalisation and its head too."""
+
     title: str = ""
 
 
@@ -152,7 +155,7 @@ class ModelGuard:
         tensors = []
         for module in self._model.modules():
             own = vars(module)
-            structure += [id(module), module.training, module.extra_repr()]
+            structure += [module, module.training, module.extra_repr()]
             structure += [tuple(own[name]) for name in _HOOKS]
             structure += [name for name in own if hasattr(type(module), name)]  # Replaced methods.
             for tensor in (*module._parameters.values(), *module._buffers.values()):

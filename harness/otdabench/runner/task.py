@@ -119,6 +119,9 @@ class EncodedTask:
         self, task: Task, backbone: Backbone, device: torch.device, cache: Cache, keys: CacheKeys
     ) -> None:
         self.task, self.device = task, device
+        self.feature_seconds = 0.0
+        """What the rows cost to make, if they are themselves features."""
+
         self._threads = torch.get_num_threads()
         self.model, self.training = source_model(
             backbone, task.source, task.target.inputs, len(task.classes), device, cache, keys

@@ -115,6 +115,13 @@ class Timing:
 
 
 @dataclass(frozen=True)
+class Normalisation:
+    steps: tuple[str, ...]
+    head: Choice[Backbone]
+    """The backbone that is fitted to the normalised features."""
+
+
+@dataclass(frozen=True)
 class Cell:
     """One thing to compute. Its `identity` is how stored results name it."""
 
@@ -130,16 +137,21 @@ class Cell:
     """As torch names it, with or without an index."""
 
     timing: Timing
+    normalisation: Normalisation | None = None
     selects: bool = False
 
     @cached_property
     def identity(self) -> Identity:
+        backbone = self.backbone.spec
+        if self.normalisation:  # Other features count as another backbone.
+            steps: list[JsonValue] = list(self.normalisation.steps)
+            backbone = Spec(use=backbone.use, options=backbone.options | {"normalised by": steps})
         return Identity(
             source=self.task.source_label,
             target=self.task.target.label,
             source_data=self.task.source_spec,
             target_data=self.task.target.spec,
-            backbone=self.backbone.spec,
+            backbone=backbone,
             shots=self.shots,
             seed=self.seed,
             source_seed=self.source_seed,
@@ -178,8 +190,9 @@ class Cell:
 
     @property
     def choices(self) -> list[Choice[Plugin]]:
-        """The backbone, the method's parts and its selectors."""
-        return [self.backbone, *self.method.parts, *self.selectors]
+        """Every plugin that it runs, but the datasets."""
+        head = [self.normalisation.head] if self.normalisation else []
+        return [self.backbone, *head, *self.method.parts, *self.selectors]
 
     @property
     def signatures(self) -> list[str]:
@@ -192,12 +205,12 @@ class Cell:
 
     def entry(self, file_key: str) -> Entry:
         """How a manifest lists it."""
-        method = self.method
+        method, steps = self.method, self.normalisation.steps if self.normalisation else ()
         return Entry(
             identity=self.identity,
             key=file_key,
             method=method.label,
-            backbone=self.backbone.label,
+            backbone=", ".join([self.backbone.label, *steps]),
             group=method.group,
             swept=[f"{part.plugin.kind}.{name}" for part in method.parts for name in part.swept],
             reference=method.reference,
@@ -225,6 +238,9 @@ class Suite:
     label_space: LabelSpace
     devices: Sequence[str]
     timing: Timing
+    normalisations: dict[str, Normalisation]
+    """By each backbone's signature. Empty without `normalise`."""
+
     published: list[PublishedValue]
     metric: str
     tables: list[dict[str, JsonValue]]
@@ -265,6 +281,12 @@ class Suite:
         ):
             for backbone in method.backbones:
                 what = task, backbone, method, shots, seed, source_seed
-                yield Cell(*what, evaluation, self.label_space, device, self.timing)
+                how = (
+                    self.label_space,
+                    device,
+                    self.timing,
+                    self.normalisations.get(backbone.signature),
+                )
+                yield Cell(*what, evaluation, *how)
                 if method.is_validated:
-                    yield Cell(*what, "validation", self.label_space, device, self.timing, True)
+                    yield Cell(*what, "validation", *how, selects=True)

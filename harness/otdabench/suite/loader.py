@@ -8,12 +8,14 @@ from typing import Annotated, Any, cast, get_args
 
 from pydantic import Field, JsonValue, NonNegativeInt, PositiveInt, TypeAdapter
 
+from otdabench.api.backbone import Backbone
 from otdabench.api.dataset import Dataset
 from otdabench.errors import InputError
 from otdabench.registry import SUITE, Registry
+from otdabench.report.tables import table_spec
 from otdabench.results.published import read_published
 from otdabench.results.records import Evaluation, LabelSpace, PublishedValue
-from otdabench.suite.cells import DEVICE, DEVICE_NAMES, Suite, Task, Timing
+from otdabench.suite.cells import DEVICE, DEVICE_NAMES, Normalisation, Suite, Task, Timing
 from otdabench.suite.choice import Choice
 from otdabench.suite.document import MAX_DEPTH, Node, document_of, read_document
 from otdabench.suite.grids import check_count, read_choices
@@ -27,6 +29,7 @@ SUITE_KEYS = {
     "tasks": "`source -> target` pairs. Several sources read `a + b -> c`.",
     "label_space": "shared, partial or open. Default: shared.",
     "backbones": "Backbones for the source model.",
+    "normalise": "l2, standardise, or a list of these, for each domain's features.",
     "shots": "Labelled target rows a class. Default: 10.",
     "seeds": "A count N, for seeds 0 to N − 1, or a list of seeds. Default: 10.",
     "source_seeds": "How many times the source model is trained. Default: 1.",
@@ -40,6 +43,7 @@ SUITE_KEYS = {
     "metric": "What leaderboards show. Default: h_score under `label_space: open`, else accuracy.",
     "tables": "Tables for a paper, which `otdabench report` builds.",
 }
+NORMALISATIONS = ("l2", "standardise")
 _ARROW = re.compile(r"\s*(?:[-–—=]+>|[→⟶➔⇒])\s*")
 _COUNT = TypeAdapter(NonNegativeInt)
 _SEED: TypeAdapter[int] = TypeAdapter(Annotated[int, Field(ge=0, lt=2**32)])
@@ -64,13 +68,15 @@ def load_suite(suite: str | Path | Mapping[str, Any], registry: Registry) -> Sui
     evaluations = setting("evaluation", "transductive").items("evaluation")
     label_space = setting("label_space", "shared").choice("label_space", get_args(LabelSpace))
     is_own_file = not isinstance(suite, Mapping) and path == Path(suite).expanduser()
+    methods = MethodReader(registry, backbones, published).read(keys["methods"].items("methods"))
+    in_use = {each.signature: each for m in methods for each in (*backbones, *m.backbones)}
     checked = Suite(
         name=setting("name", path.stem).text("name"),
         file=path.resolve() if is_own_file else None,
         description=keys["description"].text("description") if "description" in keys else "",
         tasks=_read_tasks(keys["tasks"], _read_datasets(keys.get("datasets"), registry), registry),
         backbones=backbones,
-        methods=MethodReader(registry, backbones, published).read(keys["methods"].items("methods")),
+        methods=methods,
         shots=[node.parse("shots", _COUNT) for node in setting("shots", "10").items("shots")],
         seeds=_read_seeds(setting("seeds", "10")),
         source_seeds=setting("source_seeds", "1").parse("source_seeds", TypeAdapter(PositiveInt)),
@@ -84,6 +90,11 @@ def load_suite(suite: str | Path | Mapping[str, Any], registry: Registry) -> Sui
             warmup=setting("warmup", "0").parse("warmup", _COUNT),
             repeats=setting("repeats", "1").parse("repeats", TypeAdapter(PositiveInt)),
         ),
+        normalisations={
+            signature: read_normalisation(keys["normalise"], each.plugin, registry)
+            for signature, each in in_use.items()
+            if setting("normalise", "").value is not None
+        },
         published=published,
         metric=_read_metric(
             setting("metric", "h_score" if label_space == "open" else "accuracy"), registry
@@ -96,6 +107,15 @@ def load_suite(suite: str | Path | Mapping[str, Any], registry: Registry) -> Sui
     for task in checked.tasks:
         _check_split(checked, task)
     return checked
+
+
+def read_normalisation(node: Node, backbone: Backbone, registry: Registry) -> Normalisation:
+    """The head is that of `identity`, with the backbone's own options if it is that one."""
+    steps = tuple(each.choice("normalise", NORMALISATIONS) for each in node.items("normalise"))
+    head = read_choices(Node("identity", node.file, node.line), Backbone, registry)[0]
+    if backbone.name == head.plugin.name:
+        head = replace(head, plugin=backbone.model_copy(update={"image_size": None}))
+    return Normalisation(steps, head)
 
 
 def split_task(text: str) -> list[str]:
@@ -215,6 +235,7 @@ def _read_metric(node: Node, registry: Registry) -> str:
 def _read_table(node: Node) -> dict[str, JsonValue]:
     node.mapping("a table")
     table: dict[str, JsonValue] = node.value
+    table_spec(table, f"{node.file}:{node.line}")
     return table
 
 

@@ -10,7 +10,7 @@ from otdabench.registry import KINDS, Registry
 from otdabench.results.records import Evaluation, LabelSpace
 from otdabench.suite.cells import DEVICE
 from otdabench.suite.grids import listed_kinds, nested_kind, option_type
-from otdabench.suite.loader import SUITE_KEYS
+from otdabench.suite.loader import NORMALISATIONS, SUITE_KEYS
 
 Schema = dict[str, Any]
 
@@ -38,6 +38,7 @@ def suite_schema(registry: Registry) -> Schema:
         "shots": _one_or_list(_COUNT),
         "seeds": {"anyOf": [_POSITIVE, {"type": "array", "items": _COUNT}]},
         "evaluation": _one_or_list({"enum": list(get_args(Evaluation))}),
+        "normalise": _one_or_list({"enum": list(NORMALISATIONS)}),
         "source_seeds": _POSITIVE,
         "label_space": {"enum": list(get_args(LabelSpace))},
         "tables": _one_or_list({"type": "object"}),
