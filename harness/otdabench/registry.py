@@ -69,8 +69,8 @@ class Registry:
             if isinstance(source, type):
                 try:
                     self._add(source.kind, _name_of(source.kind, source), source, source.__module__)
-                except TypeError as error:
-                    raise InputError(str(error)) from None
+                except TypeError as fault:
+                    raise InputError(str(fault)) from None
             elif error := self._add_module(partial(import_file, Path(source)), str(source)):
                 raise InputError(f"plugin file {source} cannot be loaded: {error}")
 

@@ -112,7 +112,9 @@ class Adapter(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             check_consistent_length(range(len(inputs)), y)
             in_target, known = _roles(y, sample_domain, labelled)
             task, order = self._task(inputs, y, sample_domain, in_target, known)
-            sources = self.plugins if isinstance(self.plugins, list | tuple) else [self.plugins]
+            sources: Any = (
+                self.plugins if isinstance(self.plugins, list | tuple) else [self.plugins]
+            )
             registry = Registry(sources) if sources else _installed(tuple(sys.path))
             backbone = self._backbone(registry, task.source.inputs)
             normalise = self.normalise and document_of(self.normalise, "normalise")

@@ -16,7 +16,8 @@ def standardised(rows: Floats, reference: Floats) -> Floats:
     varies = np.ptp(reference, axis=0) > 0
     spread = reference.std(axis=0, ddof=len(reference) > 1, dtype=np.float64)
     centred: Floats = rows - reference.mean(axis=0, dtype=np.float64)
-    return np.divide(centred, spread, out=np.zeros_like(centred), where=varies)
+    scaled: Floats = np.divide(centred, spread, out=np.zeros_like(centred), where=varies)
+    return scaled
 
 
 def unit_length(rows: Floats) -> Floats:
