@@ -63,11 +63,12 @@ class Fitted:
     def move(self, rows: Rows, stage: Timer = nullcontext) -> Tensor:
         """Where the transport takes the rows' features."""
         assert self.coupling
-        if rows is self.episode.unlabelled:
-            return self.coupling.mapped[: len(rows)]
-        features = rows.features
-        with stage("solve"):
-            return self.coupling.move(features)
+        moved: Tensor = self.coupling.mapped[: len(rows)]
+        if rows is not self.episode.unlabelled:
+            features = rows.features
+            with stage("solve"):
+                moved = self.coupling.move(features)
+        return moved
 
 
 def uses_labels(method: Method) -> bool:

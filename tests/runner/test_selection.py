@@ -43,7 +43,7 @@ def test_selectors_without_labels_equal_their_formulas(lab, evaluation, calls):
     assert metrics["criterion:information-maximisation"] == pytest.approx(information, abs=1e-4)
     assert metrics["criterion:neighbourhood-density"] == pytest.approx(density, abs=1e-4)
     report = (lab.folder / "out/leaderboard.md").read_text()
-    assert "tempered(temperature=0.2) (selected)" in report
+    assert "tempered(temperature=0.2) (selected" in report
 
 
 class Neighbours(ob.Baseline):

@@ -229,3 +229,15 @@ def test_the_source_models_key_covers_the_code_that_picks_its_rows_and_seeds_it(
     """
     found = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert found.stdout.split() == ["2", "3", "4", "4", str(core / "__init__.py")], found.stderr
+
+
+def test_a_python_file_that_an_option_names_counts_by_its_logic_and_its_helpers(lab):
+    cost = "import torch, cost_helper\ndef cost(a, b): return torch.cdist(a, b) ** cost_helper.P"
+    lab.write("my_cost.py", cost)
+    lab.write("cost_helper.py", "P = 1")
+    suite = {"methods": {"solver": {"use": "emd", "cost": "my_cost.py:cost"}}, "seeds": 1}
+    assert lab.run(suite).status[0] == "ok"
+    lab.write("my_cost.py", cost + "  # A comment.")
+    assert lab.rerun(suite) == []
+    lab.write("cost_helper.py", "P = 2")
+    assert len(lab.rerun(suite)) == 1

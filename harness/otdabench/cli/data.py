@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from pydantic import ValidationError
 
 from otdabench.cli.options import DataDir
 from otdabench.errors import InputError
@@ -25,6 +24,8 @@ def fetch(
     data_dir: DataDir = None,
 ) -> None:
     """Download a dataset from its publisher, or import the publisher's files."""
+    from pydantic import ValidationError
+
     from otdabench import files
     from otdabench.api.dataset import Dataset
     from otdabench.progress_bars import showing_bars

@@ -48,11 +48,18 @@ class CodeDigests:
     """Digest the code that this process runs, where the file has been edited since."""
 
     _read: dict[_Module, _Source] = field(default_factory=dict)
-    _closures: dict[frozenset[str], list[_Source] | None] = field(default_factory=dict)
+    _closures: dict[object, list[_Source]] = field(default_factory=dict)
 
-    def of_class(self, plugin_class: type) -> str:
-        """Digest a plugin's module, its bases' modules, and all that these import of their own."""
-        return self.of_modules(*_modules_of(plugin_class))
+    def of_class(self, plugin_class: type, without: str | None = None) -> str:
+        """Digest a plugin's module, its bases' modules, and all that these import of their own.
+
+        Imports of the module `without` are not followed.
+        """
+        return _logic(self._closure(_modules_of(plugin_class), without))
+
+    def of_file(self, path: Path) -> str:
+        """Digest a Python file that need not have been imported, and what it imports of its own."""
+        return _logic(self._follow([_Module(path.stem, path)], None))
 
     def bytes_of_class(self, plugin_class: type) -> str:
         """The same files, digested as format 1 did: with their comments."""
@@ -62,24 +69,25 @@ class CodeDigests:
 
     def of_modules(self, *names: str) -> str:
         """Digest imported modules, and all that they import of their own."""
-        if (sources := self._closure(names)) is None:
-            return uuid.uuid4().hex
-        return digest(sorted({each.logic for each in sources}))
+        return _logic(self._closure(names))
 
-    def _closure(self, names: Iterable[str]) -> list[_Source] | None:
-        """None for code that was typed at a prompt: nothing shows that it has not changed."""
-        if (key := frozenset(names)) not in self._closures:
-            files = {name: getattr(sys.modules.get(name), "__file__", None) for name in key}
+    def _closure(self, names: Iterable[str], without: str | None = None) -> list[_Source] | None:
+        """None for code that was typed at a prompt."""
+        if (key := (frozenset(names), without)) not in self._closures:
+            files = {name: getattr(sys.modules.get(name), "__file__", None) for name in key[0]}
             if not all(file and Path(file).is_file() for file in files.values()):
                 return None
-            waiting = [_Module(name, Path(str(file))) for name, file in files.items()]
-            seen = set(waiting)
-            while waiting:
-                imported = set(self._visit(waiting.pop()).imports) - seen
-                seen |= imported
-                waiting += imported
-            self._closures[key] = [self._visit(module) for module in seen]
+            modules = [_Module(name, Path(str(file))) for name, file in files.items()]
+            self._closures[key] = self._follow(modules, without)
         return self._closures[key]
+
+    def _follow(self, waiting: list[_Module], without: str | None) -> list[_Source]:
+        seen = set(waiting)
+        while waiting:
+            imported = {m for m in self._visit(waiting.pop()).imports if m.name != without} - seen
+            seen |= imported
+            waiting += imported
+        return [self._visit(module) for module in seen]
 
     def _visit(self, module: _Module) -> _Source:
         if module not in self._read:
@@ -91,6 +99,12 @@ class CodeDigests:
             own = list(_own_imports(imports, module))
             self._read[module] = _Source(running if self.as_imported else logic, digest(code), own)
         return self._read[module]
+
+
+def _logic(sources: list[_Source] | None) -> str:
+    if sources is None:
+        return uuid.uuid4().hex  # Nothing shows that it has not changed.
+    return digest(sorted({each.logic for each in sources}))
 
 
 def is_users_module(name: str | None) -> bool:
@@ -177,7 +191,8 @@ def _find_own(name: str, importer: _Module) -> _Module | None:
         return None
     spec = importlib.util.find_spec(top)
     if spec is None:
-        return None
+        beside = importer.path.with_name(f"{top}.py")
+        return _Module(name, beside) if not inner and beside.is_file() else None
     folders = [Path(folder, *inner) for folder in spec.submodule_search_locations or ()]
     paths = [folder / "__init__.py" for folder in folders]
     if inner:

@@ -23,6 +23,9 @@ from otdabench.runner.summaries import remembered
 from otdabench.suite.cells import Cell
 from otdabench.suite.choice import Choice
 
+# What this module does to a network shows in its weights, so an edit to it costs no features.
+_FITS_HEADS = "otdabench.toolkit.logistic"
+
 
 class Failure(NamedTuple):
     status: Status
@@ -163,7 +166,7 @@ class Plan:
         if choice.paths:
             kind = choice.plugin.kind
             contents = digest(
-                [_content(path, f"{kind} {choice.plugin.name}") for path in choice.paths]
+                [_content(path, f"{kind} {choice.plugin.name}", code) for path in choice.paths]
             )
             fingerprint[f"files:{kind}:{choice.plugin.name}"] = contents
             versions[f"{kind} files"] = DIGEST + contents
@@ -188,16 +191,18 @@ class Plan:
             "data": digest(versions, notes),
             "libraries": libraries,
         }
+        own = self._choices[_name(backbone)].fingerprint
         features = digest(
             backbone.plugin.name,
             {name: value for name, value in backbone.spec.options.items() if name != "seed"},
-            self._choices[_name(backbone)].fingerprint,
+            {name: value for name, value in own.items() if not name.startswith("code:")},
+            [code.of_class(type(each), without=_FITS_HEADS) for each in backbone.plugins],
             code.of_modules("otdabench.api.inputs", "otdabench.api.model"),
             libraries,
             cell.identity.device,
         )
         # The task's code decides which rows train the model, in what order and with what seed.
-        training = code.of_modules("otdabench.runner.task"), cell.model_seed, rows, classes
+        training = code.of_modules("otdabench.runner.task"), own, cell.model_seed, rows, classes
         keys = CacheKeys(
             features=features,
             model=digest(features, training),
@@ -227,9 +232,12 @@ def _declared_version(plugin: Plugin) -> str | None:
     return None if version is None else str(version)
 
 
-def _content(path: Path, owner: str) -> object:
+def _content(path: Path, owner: str, code: CodeDigests) -> object:
     if path.is_dir():
-        return {each.name: _content(each, owner) for each in path.iterdir()}
+        return {each.name: _content(each, owner, code) for each in path.iterdir()}
     if not path.is_file():
         raise InputError(f"{owner}: there is no file {path}")
-    return file_digest(path)
+    try:
+        return code.of_file(path) if path.suffix == ".py" else file_digest(path)
+    except SyntaxError as error:
+        raise InputError(f"{owner}: {path}:{error.lineno}: {error.msg}") from None

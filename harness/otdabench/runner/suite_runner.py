@@ -107,10 +107,10 @@ class SuiteRunner:
             self.suite.metric,
             self.suite.tables,
         )
-        leaderboard = formats.render(
-            load_results([self.output]), "markdown", registry=self.registry
-        )
+        whole = load_results([self.output])
+        leaderboard = formats.render(whole, "markdown", registry=self.registry)
         files.write_atomically(self.output / LEADERBOARD, leaderboard.encode())
+        formats.write_tables(whole, self.output / "tables", self.registry)
         if self._options.draw:
             formats.draw(results, self.output / "figures", ["scene"], self.registry)
         return results
