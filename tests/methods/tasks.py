@@ -20,6 +20,8 @@ QUICK = {
 ALSO = {
     "can": {"weight": 0.03},  # At its published weight it is unstable on tight classes.
     "transport-match": {"bottleneck": 64, "optimiser": "sgd", "learning_rate": 0.03},
+    "adamatch": {"bottleneck": 64, "learning_rate": 0.03},
+    "osbp": {"bottleneck": 64, "learning_rate": 0.03},
     "pot-otlin": {"max_iterations": 2},
     "pot-sinkhorn": {"max_iterations": 100},
     "pot-lpl1": {"max_iterations": 30},
