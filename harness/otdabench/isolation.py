@@ -38,12 +38,14 @@ _SETTINGS: list[tuple[Callable[[], Any], Callable[[Any], Any]]] = [
     (torch.get_default_dtype, torch.set_default_dtype),
     (torch.get_default_device, torch.set_default_device),
     (torch.get_num_threads, torch.set_num_threads),
-    (torch.are_deterministic_algorithms_enabled, torch.use_deterministic_algorithms),
+    (torch.get_deterministic_debug_mode, torch.set_deterministic_debug_mode),
     (partial(torch.is_autocast_enabled, "cpu"), partial(torch.set_autocast_enabled, "cpu")),
     (partial(torch.is_autocast_enabled, "cuda"), partial(torch.set_autocast_enabled, "cuda")),
     (torch.get_float32_matmul_precision, torch.set_float32_matmul_precision),
     _attribute(cuda.matmul, "fp32_precision"),
     _attribute(mkldnn.matmul, "fp32_precision"),  # type: ignore[attr-defined]
+    _attribute(torch.utils.deterministic, "fill_uninitialized_memory"),
+    _attribute(cudnn, "allow_tf32"),
     _attribute(cudnn, "benchmark"),
     _attribute(cudnn, "deterministic"),
 ]
@@ -62,6 +64,11 @@ def start_afresh(seed: int, device: torch.device) -> None:
     torch.set_float32_matmul_precision("highest")
     cudnn.benchmark = False
     cudnn.deterministic = True
+    if device.type == "cuda":
+        cudnn.allow_tf32 = False
+        # Sums such as `index_add_` then keep one order. What cannot is warned of.
+        torch.set_deterministic_debug_mode("warn")
+        torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
 
 
 @contextmanager

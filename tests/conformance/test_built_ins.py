@@ -60,6 +60,7 @@ def test_a_method_or_backbone_conforms(plugin_class):
         f"{each.status} {each.check}: {each.detail}" for each in findings if each.status in barred
     ]
     assert not faults, "\n".join(faults)
+    assert not [each.detail for each in findings if "needs a real GPU" in each.detail]
 
 
 @pytest.mark.skipif(not torch.accelerator.is_available(), reason="there is no accelerator")

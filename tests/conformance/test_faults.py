@@ -10,7 +10,6 @@ from torch import nn
 
 import otdabench as ob
 from otdabench.toolkit.conformance import assert_conforms, check
-from otdabench.toolkit.conformance.devices import PretendAccelerator
 
 CALLS = itertools.count(1)
 
@@ -305,22 +304,3 @@ def test_a_plugin_that_cannot_be_checked_does_not_pass(tmp_path):
         assert_conforms(Dataset(), data_dir=tmp_path)
     with pytest.raises(ob.InputError, match="pass an instance"):
         assert_conforms(Solver)
-
-
-@pytest.mark.parametrize(
-    "work",
-    [
-        lambda rows: rows * torch.tensor(2.0),
-        lambda rows: rows[torch.randperm(3)],
-        lambda rows: rows + torch.ones(2, device=rows.device),
-        lambda rows: rows + torch.ones(2).to(rows),
-        lambda rows: rows + torch.as_tensor(rows.cpu().numpy(), device=rows.device),
-        lambda rows: rows.clone().copy_(torch.ones(3, 2)),
-        lambda rows: nn.BatchNorm1d(2).to(rows.device)(rows),
-        lambda rows: rows.numpy() if rows.device.type == "cpu" else None,
-    ],
-)
-def test_code_that_would_run_on_an_accelerator_is_not_blamed(work):
-    rows = torch.ones(3, 2)
-    with PretendAccelerator([rows]):
-        assert work(rows).shape == (3, 2)

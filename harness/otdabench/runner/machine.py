@@ -1,5 +1,6 @@
 """This machine: its devices, hardware and libraries."""
 
+import os
 import platform
 import re
 from collections.abc import Iterable
@@ -41,8 +42,21 @@ def claim(name: str, worker: int) -> torch.device:
     if device.type == "cuda":
         if device.index is None:
             device = torch.device("cuda", worker % torch.cuda.device_count())
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # For one order of sums.
         torch.cuda.set_device(device)
+    if device.type != "cpu":
+        _warm_up(device)
     return device
+
+
+def _warm_up(device: torch.device) -> None:
+    """Start a GPU's libraries, which the first timed cell would otherwise pay for."""
+    with torch.enable_grad():
+        square = torch.eye(8, dtype=torch.float32, device=device, requires_grad=True)
+        images = (square @ square)[None, None]
+        torch.conv2d(images, images).sum().backward()
+    if device.type == "cuda":
+        torch.linalg.solve(*[square.detach().double()] * 2)
 
 
 def fingerprint(cell: Cell, threads: int) -> dict[str, str]:

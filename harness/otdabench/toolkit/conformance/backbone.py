@@ -25,7 +25,6 @@ from otdabench.toolkit.conformance.checks import (
     require_unchanged,
     seed_everything,
 )
-from otdabench.toolkit.conformance.devices import PretendAccelerator
 from otdabench.toolkit.episodes import labelled_rows_of
 
 _ROWS = 30
@@ -141,13 +140,8 @@ class BackboneChecks(Checks[Backbone]):
                 _outputs(self._trained(source), source)
 
     def devices(self) -> None:
-        with self.case("the model on an accelerator"):
-            model = self._built(self._source)
-            rows, batch = labelled_rows_of(model, self._source), model.read(self._source.inputs)
-            tensors = [*model.parameters(), *model.buffers(), rows.features, rows.labels, batch]
-            with PretendAccelerator(tensors):
-                self.plugin.fit(model, rows)
-                model.eval()(batch)
+        source = self._source
+        self.on_a_gpu(lambda: _outputs(self._trained(source), source))
 
     @cached_property
     def _usual(self) -> tuple[Split, SourceModel]:

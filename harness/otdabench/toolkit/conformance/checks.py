@@ -21,6 +21,7 @@ from otdabench.api.plugin import Plugin
 from otdabench.errors import ContractError, InputError, Skip, Unconverged
 from otdabench.isolation import restoring_globals, start_afresh
 from otdabench.progress import track
+from otdabench.toolkit.conformance.stand_in import stand_in
 
 P = TypeVar("P", bound=Plugin)
 
@@ -105,6 +106,23 @@ class Checks(ABC, Generic[P]):
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if frame.filename == module]
         return f" at {Path(own[-1].filename).name}:{own[-1].lineno}" if own else ""
+
+    def on_a_gpu(self, work: Callable[[], object]) -> None:
+        """Do `work` with a stand-in GPU as the device, unless the checks run on a real one."""
+        with self.case("ordinary input"):
+            work()  # So that whatever fails below is the device's doing.
+        if self.device.type != "cpu":
+            return
+        with self.case("the inputs on a GPU"), stand_in() as gpu:
+            self.device = gpu.device
+            try:
+                work()
+            except ContractError:
+                raise
+            except Exception as error:
+                raise Skip(f"it needs a real GPU for this check: {error}") from error
+            finally:
+                self.device = torch.device("cpu")
 
     def require_repeatable(self, work: Callable[[], Sequence[Tensor]]) -> None:
         with self.case("one input and seed, twice"):

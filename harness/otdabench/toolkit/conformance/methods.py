@@ -24,7 +24,6 @@ from otdabench.toolkit.conformance.checks import (
     image_split,
     require_unchanged,
 )
-from otdabench.toolkit.conformance.devices import PretendAccelerator
 from otdabench.toolkit.episodes import episode_of, rows_of
 
 M = TypeVar("M", Generator, Baseline)
@@ -125,10 +124,7 @@ class _MethodChecks(Checks[M]):
                 self._outputs(self._episode(setting))
 
     def devices(self) -> None:
-        with self.case("the inputs on an accelerator"):
-            episode = self._episode(_Setting())
-            with PretendAccelerator(_tensors(episode).values()):
-                self._outputs(episode)
+        self.on_a_gpu(lambda: self._outputs(self._episode(_Setting())))
 
     def _episode(self, setting: _Setting) -> Episode:
         source = _images(30, seed=0, shift=0)

@@ -21,7 +21,6 @@ from otdabench.toolkit.conformance.checks import (
     require_unchanged,
     seed_everything,
 )
-from otdabench.toolkit.conformance.devices import PretendAccelerator
 from otdabench.transport.posing import pose
 from otdabench.transport.solving import MAX_MARGINAL_ERROR, Coupling, couple
 
@@ -193,13 +192,11 @@ class SolverChecks(Checks[Solver]):
                 )
 
     def devices(self) -> None:
-        with self.case("the inputs on an accelerator"):
-            problem = self._pose(_input())
-            rows = problem.rows.clone()
-            with PretendAccelerator([rows, problem.cost, *_tensors(problem).values()]):
-                transport = self.plugin.solve(problem)
-                if transport.map:
-                    transport.map(rows)
+        def solve_and_move() -> None:
+            coupling = self._couple(_input())
+            coupling.move(coupling.mapped)
+
+        self.on_a_gpu(solve_and_move)
 
     def _pose(self, given: _Input) -> Problem:
         return pose(self.plugin, *given.arguments(self.device))
