@@ -14,12 +14,15 @@ jobs:
     runs-on: ubuntu-latest
     strategy:
       matrix:
-        python: ["3.11", "3.12"]
+        python: ["3.11", "3.13"]
     # Debian has Chromium as an ordinary package, and Ubuntu only as a snap.
     container: python:${{ matrix.python }}-bookworm
+    env:
+      # The runner has no GPU, and torch's CUDA build is several gigabytes.
+      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     steps:
-      - uses: actions/checkout@v4
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/checkout@v6
+      - uses: mamba-org/setup-micromamba@v3
       - run: git config --global --add safe.directory "$PWD"
       - run: .ci/run
 

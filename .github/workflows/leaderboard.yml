@@ -40,6 +40,8 @@ jobs:
       run:
         shell: bash
     env:
+      # The runner has no GPU, and torch's CUDA build is several gigabytes.
+      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
       SUITE: ${{ inputs.suite }}
       INSTALL: ${{ inputs.install }}
       ARGUMENTS: ${{ inputs.arguments }}
@@ -49,12 +51,12 @@ jobs:
       OTDABENCH_DATA_DIR: ${{ github.workspace }}/otdabench-kept/data
       OTDABENCH_CACHE_DIR: ${{ github.workspace }}/otdabench-kept/cache
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - name: Keep datasets and source models
-        uses: actions/cache@v4
+        uses: actions/cache@v5
         with:
           path: otdabench-kept
           key: otdabench-${{ inputs.artifact }}-${{ github.sha }}
@@ -86,7 +88,7 @@ jobs:
           otdabench report results --figures figures > /dev/null
       - name: Upload
         if: ${{ !cancelled() && steps.run.outcome != 'skipped' }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: ${{ inputs.artifact }}
           path: ${{ github.workspace }}/otdabench-report

@@ -83,4 +83,12 @@ def test_a_dataset_conforms(dataset_class, tmp_path):
         file = folder.with_name(f"{dataset_class.stem}_SURF_L10.mat")
         savemat(file, {"fts": random.random((4, 3)), "labels": [1, 2, 3, 4]})
     options = {"path": folder} if "path" in dataset_class.model_fields else {}
+    if name.startswith("amazon-reviews/"):
+        lines = [f"review number {number},{number % 2}" for number in range(8)]
+        folder.with_suffix(".csv").write_text("\n".join(["text,label", *lines]))
+    if name == "image-list":
+        (folder / "list.txt").write_text("train class/a.png 0\ntest class/a.png 1\n")
+        options = {"root": folder, "train": folder / "list.txt"}
+    if name.startswith("domainnet-126/"):
+        pytest.skip("its rows are those of the published lists, on which tests/datasets loads it")
     assert_conforms(dataset_class(**options), data_dir=tmp_path)

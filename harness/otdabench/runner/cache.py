@@ -23,6 +23,7 @@ SECTIONS = {
     "domains": "summaries of datasets",
     "models": "source models",
     "features": "features",
+    "arrays": "encoded text",
 }
 
 _SUFFIX = ".otdabench.safetensors"
