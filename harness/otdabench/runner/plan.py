@@ -65,6 +65,7 @@ class Plan:
     """As they were when the run began."""
 
     drawn_seed: int | None
+    is_timed: bool
     file_keys: dict[str, str] = field(default_factory=dict)
     """By a cell's key, the name that its files have here already."""
 

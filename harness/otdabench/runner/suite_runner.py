@@ -73,6 +73,7 @@ class SuiteRunner:
             timeout=options.timeout,
             plugin_files={file.resolve(): file.read_bytes() for file in options.plugin_files},
             drawn_seed=narrowed.seeds[0] if options.draw else None,
+            is_timed=suite.timing.is_asked_for,
         )
 
     def forecast(self) -> Forecast:

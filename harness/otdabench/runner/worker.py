@@ -28,6 +28,8 @@ from otdabench.suite.choice import Choice
 SECONDS_OF_SILENCE = 300
 SECONDS_OF_SILENT_LOADING = 60
 
+_NO_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4"}
+
 
 class Worker:
     """The parent's end. The worker is sent a cell to run or a dataset to summarise.
@@ -42,8 +44,12 @@ class Worker:
         environment = {}
         if sys.platform == "linux":  # Huge pages.
             environment["THP_MEM_ALLOC_ENABLE"] = "1"
-        if workers > 1:  # Threads that spin while they wait would starve the other workers.
-            environment["OMP_WAIT_POLICY"] = "PASSIVE"
+        # Threads that spin while they wait starve other workers and other runs. A timed cell has
+        # the machine to itself, and keeps the libraries' own settings.
+        if not (plan.is_timed and workers == 1):
+            environment |= {
+                name: os.environ.get(name, value) for name, value in _NO_SPINNING.items()
+            }
         arguments = (theirs, plan.plugin_files, workers, number, os.getpid())
         self._process = context.Process(target=_serve, args=arguments, env=environment)
         self._process.start()
