@@ -176,6 +176,7 @@ def test_where_minus_one_is_a_class_a_mask_says_what_is_labelled():
         ({}, {"sample_domain": -np.ones(180)}, "the source has no rows"),
         ({}, {"y": np.where(Y == 2, 7 - DOMAIN, Y)}, r"labels that the source lacks: \[9\]"),
         ({}, {"y": Y + 0.5}, "continuous"),
+        ({"backbone": nn.Linear(4, 3), "normalise": "l2"}, {}, "discard"),
         ({"backbone": nn.Linear(5, 3)}, {}, "does not take rows of shape"),
         ({"backbone": nn.Linear(4, 2)}, {}, "2 outputs, but the source has 3"),
         ({"backbone": nn.Sequential(nn.Linear(4, 3), nn.Tanh())}, {}, "ob.SourceModel"),
@@ -231,3 +232,4 @@ def test_an_open_label_space_answers_minus_one_for_unknown():
         features, np.where(in_source, labels, -1)
     )
     assert adapter.transduction_.tolist() == np.where(labels < 3, labels, -1)[~in_source].tolist()
+    assert adapter.score(features[~in_source], labels[~in_source]) == 1

@@ -81,3 +81,29 @@ def test_without_a_split_only_an_oracle_or_a_selector_can_select(lab):
     frame = lab.run(suite | {"methods": method | {"select": ["oracle", "cross-validation"]}})
     assert len(frame) == 2 and frame.warnings.str.contains("needs 2 shots").all()
     assert "oracle" in (lab.folder / "out/leaderboard.md").read_text().lower()
+
+
+def test_a_point_of_a_selected_grid_cannot_also_stand_alone(lab):
+    grid = {"solver": {"use": "sinkhorn", "reg": [0.1, 10]}, "select": True}
+    plain = {"solver": {"use": "sinkhorn", "reg": 0.1}, "label": "the paper's"}
+    for methods in ([plain, grid], [grid, plain], [grid, grid | {"select": "oracle"}]):
+        with pytest.raises(ob.InputError, match=r"suite.yaml:\d+: .* another `select`"):
+            lab.run({"methods": methods})
+
+
+def test_a_selectors_options_count(lab):
+    found = []
+    for temperature in (0.05, 5):
+        selector = {"use": "neighbourhood-density", "temperature": temperature, "label": "own"}
+        lab.run({"methods": {"solver": {"use": "sinkhorn", "reg": [1, 2]}, "select": selector}})
+        found.append(lab.results()[0].record.metrics["criterion:own"])
+    assert found[0] < found[1]
+
+
+def test_a_train_split_without_labels_cannot_be_validated_on(lab):
+    features, labels = lab.load("field/train")
+    lab.save("field/train", features, np.full_like(labels, -1))
+    frame = lab.run(
+        {"methods": {"solver": "emd"}, "evaluation": ["transductive", "validation"], "shots": 0}
+    )
+    assert frame.status.tolist() == ["ok", "ok", "skipped", "skipped"]

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import otdabench as ob
-from otdabench.registry import KINDS, Registry
+from otdabench.registry import KINDS, Registry, import_file
 from otdabench.report.gate import gate
 from otdabench.results.loading import load_results
 from otdabench.results.packing import pack_results
@@ -101,17 +101,16 @@ def test_a_raised_version_outdates_scores_which_stay_in_packs_and_the_gate(lab, 
     assert not gate(*(load_results([lab.folder / name]) for name in ("new", "old"))).passed
 
 
-def test_a_version_is_not_inherited_and_may_be_an_options_name(lab, mine):
+@pytest.mark.filterwarnings("ignore:Field name")
+@pytest.mark.parametrize(
+    ("declared", "cause"), [("", "the code of baseline mine changed"), ("version: int = 1", None)]
+)
+def test_a_version_is_not_inherited_and_may_be_annotated(lab, declared, cause):
     parent = "from otdabench_plugins.baselines.source_only import SourceOnly\n"
-    for number, declared in enumerate(["", "version: int = 1"]):
-        for logic, seeds in (("a = 1", 2), ("a = 2", 1)):
-            text = PLUGIN.format(declared=declared, logic=logic).replace(
-                "ob.Baseline", "SourceOnly"
-            )
-            lab.run(
-                MINE, plugins=lab.write("mine.py", parent + text), seeds=seeds, output=str(number)
-            )
-        assert causes(lab.results(str(number))) == [None, "the code of baseline mine changed"]
+    for logic, seeds in (("a = 1", 2), ("a = 2", 1)):
+        text = PLUGIN.format(declared=declared, logic=logic).replace("ob.Baseline", "SourceOnly")
+        lab.run(MINE, plugins=lab.write("mine.py", parent + text), seeds=seeds)
+    assert causes(lab.results()) == [None, cause]
 
 
 def test_a_new_option_at_its_default_changes_no_identity_and_fails_no_gate(lab, mine):
@@ -241,3 +240,82 @@ def test_a_python_file_that_an_option_names_counts_by_its_logic_and_its_helpers(
     assert lab.rerun(suite) == []
     lab.write("cost_helper.py", "P = 2")
     assert len(lab.rerun(suite)) == 1
+
+
+def test_a_narrowed_run_keeps_cells_of_an_old_default_until_they_are_replaced(lab, mine):
+    def weights():
+        return [
+            c.entry.identity.baseline.options["weight"]
+            for c in lab.results()
+            if c.entry.method == "mine"
+        ]
+
+    lab.run(MINE, **mine("weight: int = 1"))
+    lab.run(MINE, methods="nearest-mean", **mine("weight: int = 2"))
+    assert weights() == [1, 1]
+    lab.run(MINE, seeds=1, **mine("weight: int = 2"))
+    assert weights() == [2, 1]
+
+
+def test_code_that_is_put_back_is_current_again(lab, mine):
+    lab.run(MINE, **mine())
+    lab.run(MINE | {"name": "other", "shots": 2}, **mine(logic="a = 1"))
+    lab.run(MINE, **mine())
+    assert [cell.outdated is None for cell in lab.results() if cell.entry.method == "mine"] == [
+        True,
+        True,
+        False,
+        False,
+    ]
+
+
+def test_one_path_to_other_data_is_refused_and_a_moved_folder_keeps_its_suite(lab):
+    before = lab.run().accuracy.tolist()
+    shutil.copytree("lab", "other/field")
+    shutil.copytree("lab", "other/lab")
+    with pytest.raises(ob.InputError, match="another folder's suite, with other target data"):
+        ob.run(shutil.copy("suite.yaml", "other"), output="out", jobs=0)
+    shutil.move("out", "other/moved")
+    assert lab.run(output="other/moved").accuracy.tolist() == before
+    assert load_results([Path("other/moved")]).title == "trial"
+
+
+def test_a_sorted_file_keeps_its_scores_and_gets_its_rows_names_anew(lab):
+    before = lab.run().accuracy.tolist()
+    features, labels = lab.load("field/test")
+    lab.save("field/test", features[::-1], labels[::-1])
+    assert lab.run(seeds=1).accuracy.tolist() == before[:2]
+    found = lab.results()[0].predictions()
+    assert found.true.tolist() == [labels[::-1][int(row) - 1] for row in found.rows]
+    assert not any(cell.outdated for cell in lab.results())
+
+
+def test_values_are_found_in_other_modules_in_defaults_and_in_mappings_of_files(lab):
+    text = """
+        from pathlib import Path
+        import torch, otdabench as ob, my_settings
+
+        def added(answer=my_settings.DEFAULT):
+            return answer
+
+        class Mine(ob.Baseline):
+            name = "mine"
+            files: dict[str, Path]
+
+            def fit(self, episode):
+                answer = my_settings.ANSWER + added() + int(self.files["a"].read_text())
+                return lambda rows: torch.full((len(rows),), answer % 3)
+    """
+    lab.write("my_settings.py", "ANSWER = DEFAULT = 0")
+    module = import_file(lab.write("mine.py", text))
+    suite = {"methods": {"baseline": {"use": "mine", "files": {"a": "a.txt"}}}, "seeds": 1}
+    changes = [
+        lambda: lab.write("a.txt", "0"),
+        lambda: lab.write("a.txt", "1"),
+        lambda: setattr(module.my_settings, "ANSWER", 1),
+        lambda: setattr(module.added, "__defaults__", (1,)),
+    ]
+    for expected, change in enumerate(changes):
+        change()
+        lab.run(suite, plugins=module.Mine)
+        assert set(lab.results()[0].predictions().predicted) == {expected % 3}

@@ -162,6 +162,8 @@ class Adapter(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if not known.any():
             raise BadInputError("no row has a label to score against")
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        if self.label_space == "open":
+            y = np.where(pd.Series(y).isin(self.classes_), y.astype(object), -1)
         right = predicted[known].astype(object) == y[known].astype(object)
         return float(accuracy_score(np.ones_like(right), right, sample_weight=weights))
 
@@ -255,6 +257,8 @@ class Adapter(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _backbone(self, registry: Registry, source: Inputs) -> Backbone:
         if isinstance(self.backbone, nn.Module):
+            if self.normalise:
+                raise InputError("`normalise` fits a new head, and would discard your module's own")
             labels = [
                 int(each) if isinstance(each, float) else each for each in self.classes_.tolist()
             ]

@@ -1,6 +1,7 @@
 """The way in: results as text, and as figures."""
 
 import io
+import logging
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -39,7 +40,7 @@ def render(
 def write_tables(results: Results, folder: Path, registry: Registry | None = None) -> list[Path]:
     """Write each of the suites' `tables` as NAME.tex.
 
-    One that cannot be built, as after a narrowed run, is removed. The full report says why.
+    One that cannot be built, as after a narrowed run, is removed, with a warning.
     """
     report = Report(results, registry or Registry(reports_only=True), ["tables"])
     written = []
@@ -48,7 +49,8 @@ def write_tables(results: Results, folder: Path, registry: Registry | None = Non
         try:
             write_atomically(path, to_latex(replace(report, table_names=[name]).document).encode())
             written.append(path)
-        except InputError:
+        except InputError as error:
+            logging.getLogger("otdabench").warning("warning: %s is not written: %s", path, error)
             path.unlink(missing_ok=True)
     return written
 

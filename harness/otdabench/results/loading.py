@@ -129,13 +129,18 @@ def merge(runs: Sequence[Run]) -> Results:
             (path, Result(each.entry, record, each.store, cause))
         )
     suites = {name: suite for run in runs for name, suite in run.manifest.suites.items()}
-    metrics = {suite.metric for suite in suites.values()}
+    # Of suites with one name, the last that states a metric, tables or numbers gives them.
+    listed = [pair for run in runs for pair in run.manifest.suites.items()]
+    stated = {name: suite.metric for name, suite in listed if suite.metric != "accuracy"}
+    metrics = {stated.get(name, "accuracy") for name in suites}
+    published = {name: suite.published for name, suite in listed if suite.published}
+    tables = {name: suite.tables for name, suite in listed if suite.tables}
     return Results(
         cells=[_best(each) for each in attempts.values()],
         commands={name: suite.command for name, suite in suites.items()},
-        published=[value for suite in suites.values() for value in suite.published],
+        published=[value for values in published.values() for value in values],
         metric=metrics.pop() if len(metrics) == 1 else "accuracy",
-        tables=[table for suite in suites.values() for table in suite.tables],
+        tables=[table for own in tables.values() for table in own],
         defaults=defaults,
     )
 

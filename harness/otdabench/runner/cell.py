@@ -6,6 +6,7 @@ import logging
 import sys
 import traceback
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -35,6 +36,7 @@ from otdabench.suite.cells import Cell
 from otdabench.suite.choice import Choice
 
 _DISK_IS_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_NEW_HEAD = "`normalise` fits a new head, so any head in the backbone's file is not used"
 _log = logging.getLogger("otdabench")
 
 
@@ -159,6 +161,9 @@ class CellRunner:
                 kept = Cache(self._plan.cache_dir), self._plan.task(cell).keys
                 with restoring_globals():
                     encoded = normalised(encoded, draw, how, *kept).encoded
+                if cell.backbone.paths:
+                    said = [*encoded.training.warnings, _NEW_HEAD]
+                    encoded.training = replace(encoded.training, warnings=said)
             self._last_draw = key, MethodRunner(encoded, draw, partial(self._notify, "clock"))
         return self._last_draw[1]
 

@@ -61,6 +61,9 @@ class Summary(BaseModel, frozen=True):
     """What planning needs to know of a domain."""
 
     digest: str
+    names: str
+    """A digest of which row has which name. It changes when a file is sorted."""
+
     classes: list[str]
     counts: list[int]
     """Each class's rows."""
@@ -94,6 +97,9 @@ class PreparedDomain:
         labels = np.concatenate([self.train.labels, self.test.labels])
         return Summary(
             digest=digest(self.classes, self.columns, *(array.tobytes() for array in arrays)),
+            names=digest(
+                [self.names[at] for rows in (self.train, self.test) for at in rows.origins]
+            ),
             classes=self.classes,
             counts=np.bincount(labels, minlength=len(self.classes)).tolist(),
             shape=self.train.inputs.shape,

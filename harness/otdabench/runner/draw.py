@@ -40,7 +40,7 @@ def draw_rows(task: Task, shots: int, seed: int, evaluation: Evaluation) -> Draw
         scored = lists.validation if evaluation == "validation" else lists.test
     else:
         if evaluation == "validation":
-            share = max(TRAIN_SHARE, 1 - len(scored) / len(pool))
+            share = max(TRAIN_SHARE, 1 - len(scored) / max(len(pool), 1))
             kept = leading_rows(labels[pool], task.target.digests[pool], share)
             pool, scored = pool[kept], pool[~kept]
         counts = np.array([min(shots, len(pool))] * known + [0])  # The last class is "unknown".

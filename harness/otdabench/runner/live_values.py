@@ -65,9 +65,16 @@ def _read_by(owner: type | FunctionType) -> Iterator[tuple[str | None, str, obje
         return
     steps = [step for code in _codes(owner.__code__) for step in dis.get_instructions(code)]
     written = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
+    yield None, "defaults", (*(owner.__defaults__ or ()), *(owner.__kwdefaults__ or {}).items())
+    attributes = {step.argval for step in steps if step.opname in ("LOAD_ATTR", "LOAD_METHOD")}
     for name in {step.argval for step in steps if step.opname == "LOAD_GLOBAL"} - written:
         if name in owner.__globals__ and not name.startswith("__"):
-            yield owner.__globals__["__name__"], name, owner.__globals__[name]
+            yield owner.__globals__["__name__"], name, (value := owner.__globals__[name])
+            if isinstance(value, ModuleType) and is_users_module(value.__name__):
+                named = (
+                    each for each in attributes & vars(value).keys() if not each.startswith("__")
+                )
+                yield from ((value.__name__, each, vars(value)[each]) for each in named)
     for name, value in inspect.getclosurevars(owner).nonlocals.items():
         if name not in written:
             yield None, name, value

@@ -1,5 +1,6 @@
 """What a run settles before any cell starts: where things are, and what each cell depends on."""
 
+import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -116,6 +117,9 @@ class Plan:
         found = Dependencies() if self.failure(cell) else self.task(cell).dependencies
         for choice in cell.choices:
             found |= self._choices[_name(choice)]
+        found |= Dependencies(
+            {f"criterion:{each.label}": digest(each.spec.options) for each in cell.selectors}
+        )
         if cell.timing.is_asked_for:
             found |= Dependencies({f"timed:{cell.timing.warmup}+{cell.timing.repeats}": "yes"})
         return found
@@ -189,7 +193,7 @@ class Plan:
                 versions[f"dataset {data.plugin.name}"] = version
         fingerprint = {
             "code:protocol": code.of_modules("otdabench.runner.cell"),
-            "data": digest(versions, notes),
+            "data": digest(versions, notes, target.names),
             "libraries": libraries,
         }
         own = self._choices[_name(backbone)].fingerprint
@@ -229,7 +233,10 @@ def _name(choice: Choice[Plugin]) -> str:
 
 
 def _declared_version(plugin: Plugin) -> str | None:
-    version = vars(type(plugin)).get("version")
+    own = type(plugin)
+    version = vars(own).get("version")
+    if "version" in inspect.get_annotations(own) and (option := own.model_fields.get("version")):
+        version = None if option.is_required() else option.default  # Written `version: int = 1`.
     return None if version is None else str(version)
 
 

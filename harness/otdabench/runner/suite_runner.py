@@ -101,6 +101,13 @@ class SuiteRunner:
                 # A source model that was trained again may differ from that of the reused cells.
                 still = self._reusable(stored, [cell for cell in cells if cell.key in reused])
                 done |= self._compute(pool, done=done.keys() - (reused.keys() - still.keys()))
+            whole = load_results([self.output])
+            # Code that was edited, run and put back leaves its earlier cells outdated.
+            if outdated := reused.keys() & {
+                c.entry.identity.key for c in whole.cells if c.outdated
+            }:
+                done |= self._compute(pool, done=done.keys() - outdated)
+                whole = load_results([self.output])
         results = Results(
             [done[cell.key] for cell in cells],
             {self.suite.name: self._options.command(narrowed=True)},
@@ -108,7 +115,6 @@ class SuiteRunner:
             self.suite.metric,
             self.suite.tables,
         )
-        whole = load_results([self.output])
         leaderboard = formats.render(whole, "markdown", registry=self.registry)
         files.write_atomically(self.output / LEADERBOARD, leaderboard.encode())
         formats.write_tables(whole, self.output / "tables", self.registry)

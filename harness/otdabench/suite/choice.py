@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from otdabench.api.plugin import Plugin
@@ -78,8 +79,10 @@ def _as_json(value: Any, spell: Callable[[Path], str]) -> Any:
 
 
 def _within(value: object) -> Iterator[object]:
-    """A value, and all that it holds as a plugin's options or a list's items."""
+    """A value, and all that it holds as options or items."""
     yield value
-    if isinstance(value, Plugin | tuple | list):
-        for item in dict(value).values() if isinstance(value, Plugin) else value:
+    if isinstance(value, BaseModel | dict):
+        value = list(dict(value).values())
+    if isinstance(value, tuple | list | set | frozenset):
+        for item in value if isinstance(value, tuple | list) else sorted(value, key=str):
             yield from _within(item)

@@ -47,11 +47,15 @@ class MethodReader:
     def read(self, nodes: Sequence[Node]) -> list[Method]:
         methods: list[Method] = []
         first_called: dict[str, Method] = {}
+        first_with: dict[tuple[str, ...], Method] = {}
         for node in nodes:
             for method in self._read_entry(node):
                 first = first_called.setdefault(method.label, method)
                 if [part.plugin for part in first.parts] != [part.plugin for part in method.parts]:
                     raise node.error(f"two methods are called {method.label!r}: relabel one")
+                for backbone in method.backbones:
+                    signatures = tuple(each.signature for each in (backbone, *method.parts))
+                    _check_selection(first_with.setdefault(signatures, method), method, node)
                 methods.append(method)
             check_count(node, len(methods))
         return methods
@@ -113,6 +117,15 @@ class MethodReader:
         if row not in rows:
             raise node.error(unknown(f"row of {table}", row, rows))
         return replace(method, reference=Reference(table=table, row=row))
+
+
+def _check_selection(first: Method, again: Method, node: Node) -> None:
+    """The same options have one row, which cannot be both in and out of a selection."""
+    if (first.selection, first.select_by) != (again.selection, again.select_by):
+        raise node.error(
+            f"{again.label!r} has the options of {first.label!r}, but another `select`: list it "
+            "once. One `select` takes a list of criteria"
+        )
 
 
 def _row(method: Method) -> str:
