@@ -11,8 +11,10 @@ if TYPE_CHECKING:
     from otdabench.api.backbone import Backbone as Backbone
     from otdabench.api.baseline import Baseline as Baseline
     from otdabench.api.baseline import Classifier as Classifier
+    from otdabench.api.dataset import UNLABELLED as UNLABELLED
     from otdabench.api.dataset import Dataset as Dataset
     from otdabench.api.dataset import Domain as Domain
+    from otdabench.api.dataset import MissingLabelsError as MissingLabelsError
     from otdabench.api.dataset import ShotList as ShotList
     from otdabench.api.dataset import Split as Split
     from otdabench.api.episode import Episode as Episode
@@ -56,7 +58,14 @@ else:
         "adapt.estimator": ["Adapter"],
         "api.backbone": ["Backbone"],
         "api.baseline": ["Baseline", "Classifier"],
-        "api.dataset": ["Dataset", "Domain", "ShotList", "Split"],
+        "api.dataset": [
+            "UNLABELLED",
+            "Dataset",
+            "Domain",
+            "MissingLabelsError",
+            "ShotList",
+            "Split",
+        ],
         "api.episode": ["Episode"],
         "api.executor": ["Batch", "Executor"],
         "api.generator": ["Anchors", "Generator"],

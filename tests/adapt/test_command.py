@@ -72,7 +72,7 @@ def test_bad_input_is_refused_and_replaces_no_file(tables):
         ("absent.csv",): "no file, folder or dataset absent.csv",
         ("other.csv",): "labels that the source lacks",
         ("measured.csv",): "0.5",
-        ("short.csv",): "4 dimensions",
+        ("short.csv",): "unknown column 'z'",
         ("target.csv", "--output", "target.csv"): "one of the inputs",
         ("target.csv", "--method", "fsgd + emd"): "needs labelled target rows",
     }.items():
@@ -89,3 +89,15 @@ def test_the_manuals_code_runs(tables):
     for command in re.findall(r"^otdabench adapt (source.csv .*)", text, re.MULTILINE):
         assert call(*shlex.split(command)).exit_code == 0
     assert len(pd.read_csv("predictions.csv")) == 60
+
+
+def test_empty_labels_are_never_the_class_minus_one(tables, lab):
+    for name, frame in zip(("source", "target"), tables, strict=True):
+        frame = frame[frame.label != "cat"]
+        signed = np.where(frame.label == "bee", "1", "-1")
+        frame.assign(label=signed if name == "source" else "").to_csv(f"{name}.csv", index=False)
+    rows = [row.split(",") for row in call("source.csv", "target.csv").stdout.splitlines()[1:]]
+    assert {(row[1], row[3]) for row in rows} == {("1", "false"), ("-1", "false")}
+    data = {name: {"use": "arrays", "path": f"{name}.csv"} for name in ("source", "target")}
+    with pytest.raises(ob.InputError, match="every target row is unlabelled"):
+        lab.run({"datasets": data, "tasks": "source -> target"})

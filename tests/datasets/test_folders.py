@@ -144,7 +144,7 @@ def test_splits_without_a_training_one_are_refused(write_files, picture):
 def test_pictures_without_labels(write_files, picture):
     folder = write_files(dict.fromkeys(["a.png", "day 2/a.png"], picture()))
     domain = ImageFolder(path=folder, labels="none").load(folder)
-    assert (domain.classes, domain.train.names) == (["-1"], ["a.png", "day 2/a.png"])
+    assert (domain.classes, domain.train.names) == ([ob.UNLABELLED], ["a.png", "day 2/a.png"])
 
 
 def test_a_dark_split_has_the_depth_of_its_set(write_files):

@@ -8,7 +8,9 @@ import pytest
 
 from otdabench.errors import InputError
 from otdabench.report.formats import render
+from otdabench.results.format1 import upgraded
 from otdabench.results.loading import load_results
+from otdabench.results.records import Manifest
 
 SAMPLE = Path(__file__).parent / "format-1"
 
@@ -35,3 +37,14 @@ def test_a_later_format_is_refused_and_not_taken_for_damage(tmp_path, pattern):
     path.write_text('{"format": 3, "shape": "unforeseen"}')
     with pytest.raises(InputError, match="needs a newer otdabench"):
         load_results([tmp_path / "copy"])
+
+
+def test_a_format_1_backbone_with_a_users_weights_is_older_than_version_1():
+    (cell, *_) = load_results([SAMPLE]).cells
+    assert cell.record.versions["backbone identity"] == "1"
+    parts = cell.record.fingerprint | {"data:backbone:identity:0123": "4567"}
+    record = upgraded(cell.record.model_copy(update={"fingerprint": parts}), Manifest())
+    assert (record.versions["backbone identity"], record.versions["backbone files"]) == (
+        "0",
+        "#4567",
+    )

@@ -1,7 +1,7 @@
 """Labelling a target's files, for `otdabench adapt`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,12 +9,12 @@ import numpy as np
 
 from otdabench.adapt.adaptation import Adaptation, only, read_method
 from otdabench.api.backbone import Backbone
-from otdabench.api.dataset import Dataset, name_key
+from otdabench.api.dataset import Dataset, MissingLabelsError, name_key
 from otdabench.errors import InputError
 from otdabench.registry import Registry
 from otdabench.report.frame import csv_text
 from otdabench.results.records import LabelSpace
-from otdabench.runner.domains import UNLABELLED, PreparedDomain, prepare_domain
+from otdabench.runner.domains import MARKS, PreparedDomain, prepare_domain
 from otdabench.runner.matching import check_labels, check_rows
 from otdabench.runner.summaries import naming
 from otdabench.runner.task import task_of
@@ -50,21 +50,17 @@ def label_files(
     label, plugins = read_method(_node(method, "--method"), registry)
     ours, theirs = _dataset(source, registry), _dataset(target, registry)
     first = _load(ours, data_dir)
-    second, has_labels = _load_target(theirs, data_dir)
+    second = _load_target(theirs, first.columns, data_dir)
     summaries = first.summary(), second.summary()
     check_rows(*summaries)
     check_labels(ours, summaries[0], theirs, summaries[1])
     if len(first.classes) < 2:
         raise InputError(f"{source} has only one class")
-    if has_labels and UNLABELLED in first.classes and UNLABELLED in second.classes:
-        raise InputError(f"{UNLABELLED} is a source class, so it cannot mark unlabelled rows")
-    known = {UNLABELLED, *map(name_key, first.classes)}
-    strays = [name for name in second.classes if has_labels and name_key(name) not in known]
+    known = {*MARKS, *map(name_key, first.classes)}
+    strays = [name for name in second.classes if name_key(name) not in known]
     if strays and label_space != "open":
         raise InputError(f"{target} has labels that the source lacks: {strays[:5]}")
     task = task_of([first], second, first.classes, label_space)
-    if not has_labels:
-        task.target.labels.fill(-1)
     is_features = len(task.source.inputs.shape or ()) == 1
     node = _node(
         backbone or (_FEATURE_BACKBONE if is_features else _PICTURE_BACKBONE), "--backbone"
@@ -120,15 +116,22 @@ def _load(dataset: Choice[Dataset], data_dir: Path) -> PreparedDomain:
         return prepare_domain(dataset.plugin, data_dir)
 
 
-def _load_target(dataset: Choice[Dataset], data_dir: Path) -> tuple[PreparedDomain, bool]:
-    """The target, and whether it has labels to read."""
+def _load_target(
+    dataset: Choice[Dataset], columns: Sequence[str], data_dir: Path
+) -> PreparedDomain:
+    """With its labels, if it has any."""
     plugin = dataset.plugin
+    if "y" in columns and getattr(plugin, "features", None) == ():  # It is not the label, then.
+        plugin = plugin.model_copy(update={"features": tuple(columns)})
     try:
-        return _load(dataset, data_dir), getattr(plugin, "labels", None) != "none"
+        return _load(Choice(plugin, dataset.label), data_dir)
     except InputError as error:
-        # A loader that finds no labels at all says so by naming this option.
-        if "labels: none" not in str(error):
+        if not any(isinstance(cause, MissingLabelsError) for cause in _causes(error)):
             raise
-    return _load(
-        Choice(plugin.model_copy(update={"labels": "none"}), dataset.label), data_dir
-    ), False
+    return _load(Choice(plugin.model_copy(update={"labels": "none"}), dataset.label), data_dir)
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__

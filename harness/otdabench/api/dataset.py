@@ -16,6 +16,13 @@ from otdabench.api.inputs import Inputs
 from otdabench.api.plugin import Plugin
 from otdabench.errors import InputError
 
+UNLABELLED = "(unlabelled)"
+"""The class name for rows that have no label."""
+
+
+class MissingLabelsError(InputError):
+    """Raised by `load` for files without labels, which its option `labels: none` would read."""
+
 
 @dataclass(frozen=True)
 class Split:

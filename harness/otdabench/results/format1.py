@@ -60,6 +60,9 @@ def upgraded(record: Record, manifest: Manifest) -> Record:
                 ":" in rest
             ):
                 versions[f"{kind} files"] = DIGEST + value
+    if "backbone files" in versions and f"backbone {cell.backbone.use}" in _VERSION_1:
+        # The built-ins of format 1 discarded the head in a user's weights. Version 1 keeps it.
+        versions[f"backbone {cell.backbone.use}"] = "0"
     return record.model_copy(update={"versions": versions})
 
 

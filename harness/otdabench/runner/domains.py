@@ -8,7 +8,15 @@ import numpy as np
 from pydantic import BaseModel
 
 from otdabench.api.checks import checked_domain
-from otdabench.api.dataset import Dataset, Domain, ShotList, Split, common_option, name_key
+from otdabench.api.dataset import (
+    UNLABELLED,
+    Dataset,
+    Domain,
+    ShotList,
+    Split,
+    common_option,
+    name_key,
+)
 from otdabench.api.inputs import Index, Inputs, RowShape, row_names
 from otdabench.api.mixed import joined
 from otdabench.api.rows import Numbers
@@ -16,8 +24,8 @@ from otdabench.errors import InputError, unknown
 from otdabench.hashing import digest
 from otdabench.runner.sampling import pick, train_rows
 
-UNLABELLED = "-1"
-"""The class name that marks a target's unlabelled rows."""
+MARKS = ("-1", UNLABELLED)
+"""Class names of a target's unlabelled rows. The first is one only if the source lacks it."""
 
 
 @dataclass(frozen=True)
@@ -161,11 +169,11 @@ def _class_names(domain: Domain, offset: int) -> list[str]:
     names = [str(name) for name in domain.classes]
     if not offset:
         return names
-    if (numbers := whole_numbers(names)) is None:
+    if whole_numbers([name for name in names if name != UNLABELLED]) is None:
         raise InputError(f"`label_offset` needs whole numbers as labels, not {names[:5]}")
-    shifted = [str(number if number == -1 else number + offset) for number in numbers]
+    shifted = [name if name in MARKS else str(int(name) + offset) for name in names]
     if len(set(shifted)) < len(shifted):
-        raise InputError(f"`label_offset` turns a class into {UNLABELLED}, which is there already")
+        raise InputError("`label_offset` turns a class into -1, which is there already")
     return shifted
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from otdabench.api.dataset import Dataset, common_option, name_key
+from otdabench.api.dataset import UNLABELLED, Dataset, common_option, name_key
 from otdabench.api.inputs import RowShape
 from otdabench.errors import InputError
-from otdabench.runner.domains import UNLABELLED, Summary, whole_numbers
+from otdabench.runner.domains import MARKS, Summary, whole_numbers
 from otdabench.suite.cells import Cell
 from otdabench.suite.choice import Choice
 
@@ -49,14 +49,17 @@ def check_labels(
     """Refuse labels that are likely to be misread. Naming a dataset's `classes` settles it."""
     if common_option(source_choice.plugin, "classes"):
         return
-    if UNLABELLED in source.classes and not _is_signed_scale(source):
+    if UNLABELLED in source.classes:
         raise InputError(
-            f"the source has the label {UNLABELLED}, which marks unlabelled rows only in a target. "
-            f"List the source's `classes`: without {UNLABELLED} to leave those rows out, or "
-            "with it if it is a class"
+            "the source has rows without a label: list its `classes` to leave them out"
+        )
+    if "-1" in source.classes and not _is_signed_scale(source):
+        raise InputError(
+            "the source has the label -1, which marks unlabelled rows only in a target. List the "
+            "source's `classes`: without -1 to leave those rows out, or with it if it is a class"
         )
     ours, theirs = (
-        whole_numbers([name for name in each.classes if name != UNLABELLED])
+        whole_numbers([name for name in each.classes if name not in MARKS])
         for each in (source, target)
     )
     if ours and theirs and not common_option(target_choice.plugin, "classes"):
@@ -95,14 +98,13 @@ def _classes(
     for name in (name for source in sources for name in source.classes):
         spellings.setdefault(name_key(name), name)
     in_source, in_target, notes = list(spellings.values()), list(target.classes), []
-    if UNLABELLED in in_target and UNLABELLED not in in_source:
-        in_target.remove(UNLABELLED)
-        if not in_target:
+    if marks := [name for name in MARKS if name in in_target and name not in in_source]:
+        if not (in_target := [name for name in in_target if name not in marks]):
             raise InputError(
-                f"every target row is unlabelled ({UNLABELLED}), so none can be scored; "
+                "every target row is unlabelled (empty or -1), so none can be scored; "
                 "`otdabench adapt` predicts their classes"
             )
-        notes.append(f"rows labelled {UNLABELLED} are adapted to, and never drawn or scored")
+        notes.append("unlabelled rows (empty or -1) are adapted to, and never drawn or scored")
     target_keys = set(map(name_key, in_target))
     shared = [name for key, name in spellings.items() if key in target_keys]
     source_only = [name for name in in_source if name not in shared]

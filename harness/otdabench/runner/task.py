@@ -14,7 +14,7 @@ from otdabench.api.rows import Numbers
 from otdabench.errors import Skip
 from otdabench.results.records import LabelSpace
 from otdabench.runner.cache import Cache
-from otdabench.runner.domains import UNLABELLED, PreparedDomain, Table, renumbered
+from otdabench.runner.domains import MARKS, PreparedDomain, Table, renumbered
 from otdabench.runner.features import FeatureTable, RowLoader
 from otdabench.runner.source_model import CacheKeys, ModelGuard, encoder_of, source_model
 from otdabench.runner.stopwatch import Stopwatch
@@ -62,7 +62,7 @@ def task_of(
 
     def target_rows(own: Table) -> Table:
         rows = renumbered(own, target.classes, classes)
-        has_class = (np.array(target.classes) != UNLABELLED)[own.labels]
+        has_class = ~np.isin(target.classes, MARKS)[own.labels]
         is_other = (rows.labels < 0) & has_class
         if label_space == "open":
             return replace(rows, labels=np.where(is_other, len(classes), rows.labels))

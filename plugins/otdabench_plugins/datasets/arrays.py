@@ -14,7 +14,6 @@ from otdabench_plugins.datasets import array_files, npy_pairs
 from otdabench_plugins.datasets.csv_files import TextFormat, read_csv, read_xlsx
 from otdabench_plugins.datasets.keyed import Samples, keyed_table
 from otdabench_plugins.datasets.labels import (
-    UNLABELLED,
     class_names,
     folded,
     labelled_domain,
@@ -199,7 +198,7 @@ class ArrayFiles(TextDataset):
 
     def _class_names(self, table: Table) -> NDArray[np.str_]:
         if table.labels is None:
-            return np.full(len(table.rows), UNLABELLED)
+            return np.full(len(table.rows), ob.UNLABELLED)
         names = class_names(table.labels, table.place)
         if not self.merge_labels and (rows := twins(names)):
             first, second = (f"{str(names[row])!r} ({table.place(row)})" for row in rows)

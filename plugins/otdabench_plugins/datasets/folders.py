@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 import otdabench as ob
-from otdabench_plugins.datasets.labels import UNLABELLED, class_name, labelled_domain, twins
+from otdabench_plugins.datasets.labels import class_name, labelled_domain, twins
 
 PICTURE_SUFFIXES = {
     *(".avif", ".bmp", ".gif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png"),
@@ -101,7 +101,9 @@ class ImageFolder(ob.Dataset):
             ]
             if not paths:
                 raise ob.InputError(f"{self.path} holds no pictures")
-            return picture_domain([(paths, np.full(len(paths), UNLABELLED))], self.path, self.bits)
+            return picture_domain(
+                [(paths, np.full(len(paths), ob.UNLABELLED))], self.path, self.bits
+            )
         parts = [class_pictures(root) for root in roots]
         left_out = sum((counts for _, _, counts in parts), Counter[str]())
         notes = [f"files left out: {_listed(left_out)}"] if left_out else []
@@ -111,7 +113,7 @@ class ImageFolder(ob.Dataset):
             ]
             notes += [f"the folder {name!r} is not used" for name in unused]
         domain = picture_domain([part[:2] for part in parts], self.path, self.bits, notes)
-        if len(domain.classes) == 1 and domain.classes[0] != UNLABELLED:
+        if len(domain.classes) == 1 and domain.classes[0] not in ("-1", ob.UNLABELLED):
             raise ob.InputError(
                 f"{roots[0]} has one class folder, {domain.classes[0]!r}: set `path` to the folder "
                 "that holds a folder for each class"
@@ -161,7 +163,7 @@ def class_pictures(root: Path) -> tuple[list[Path], NDArray[np.str_], Counter[st
                 left_out[file.suffix.lower() or "without an extension"] += 1
     left_out = +left_out
     if not paths:
-        raise ob.InputError(
+        raise (ob.MissingLabelsError if _OUTSIDE in left_out else ob.InputError)(
             f"{root} holds no pictures in class folders, such as {root / 'cat' / '1.jpg'}"
             + (f"; files left out: {_listed(left_out)}" if left_out else "")
             + (". Set `labels: none` if they have no labels" if _OUTSIDE in left_out else "")
@@ -198,7 +200,7 @@ def _files(entry: Path, above: tuple[Path, ...]) -> Iterator[Path]:
 
 
 def _folder_class(name: str) -> str:
-    return UNLABELLED if name.lower() in ("unlabelled", "unlabeled") else class_name(name)
+    return ob.UNLABELLED if name.lower() in ("unlabelled", "unlabeled") else class_name(name)
 
 
 def _holds_only_folders(folder: Path) -> bool:

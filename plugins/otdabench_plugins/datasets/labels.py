@@ -13,8 +13,6 @@ from numpy.typing import NDArray
 import otdabench as ob
 
 DIGITS = tuple("0123456789")
-UNLABELLED = "-1"
-"""The class name of a row without a label."""
 
 _NUMBER = re.compile(r"[+-]?\d{1,40}(\.\d*)?([eE][+-]\d\d?)?", re.ASCII)
 _MEASUREMENT = re.compile(r"[+−-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]\d\d?)?", re.ASCII)
@@ -38,14 +36,14 @@ def folded(name: str) -> str:
 
 
 def class_names(labels: NDArray[Any], place: Callable[[int], str]) -> NDArray[np.str_]:
-    """Each row's class name, or `UNLABELLED`. `place` says where a row is, for a refusal."""
+    """Each row's class name, or `ob.UNLABELLED`. `place` says where a row is, for a refusal."""
     distinct, first_rows, inverse = np.unique(labels, return_index=True, return_inverse=True)
     names = [class_name(label) for label in distinct]
     # Among words, `NA` or `none` may well be a class.
     numeric = all(_NUMBER.fullmatch(name) or folded(name) in _MISSING for name in names if name)
     missing = [not name or (numeric and folded(name) in _MISSING) for name in names]
-    for name, row, is_missing in zip(names, first_rows, missing, strict=True):
-        if is_missing and UNLABELLED in names:
+    for name, row, is_missing in zip(names, first_rows.tolist(), missing, strict=True):
+        if is_missing and "-1" in names:
             raise ob.InputError(
                 f"{place(row)} has no label ({name!r}), and other rows have the label -1, which "
                 "may be a class: mark unlabelled rows in one way, and rename a class -1"
@@ -57,7 +55,8 @@ def class_names(labels: NDArray[Any], place: Callable[[int], str]) -> NDArray[np
             )
         if not is_missing and labels.dtype.kind == "f" and not labels[row].is_integer():
             raise fractional(name, place(row))
-    return np.where(missing, UNLABELLED, np.array(names, dtype=str))[inverse]
+    named: NDArray[np.str_] = np.where(missing, ob.UNLABELLED, np.array(names, dtype=str))
+    return named[inverse]
 
 
 def refuse_measurements(labels: Sequence[str], place: Callable[[int], str]) -> None:

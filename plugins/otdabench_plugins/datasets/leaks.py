@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from otdabench_plugins.datasets.labels import UNLABELLED, folded
+import otdabench as ob
+from otdabench_plugins.datasets.labels import folded
 
 _ID_NAME = re.compile(r"(.*[ _.-])?id|index|idx")
 _CAMEL_ID_NAME = re.compile(r".*[a-z0-9]I[Dd]")
@@ -32,7 +33,7 @@ class Leak(NamedTuple):
 
 def leaks(rows: NDArray[Any], labels: NDArray[np.str_], names: Sequence[str] = ()) -> list[Leak]:
     """IDs, counters and recodings of the label. A measurement is none, however good it is."""
-    known = labels != UNLABELLED
+    known = ~np.isin(labels, ("-1", ob.UNLABELLED))
     if len(np.unique(labels[known])) < 2:
         known[:] = True  # As with the labels -1 and 1.
     classes = np.unique(labels, return_inverse=True)[1]

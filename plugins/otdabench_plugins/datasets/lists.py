@@ -11,7 +11,6 @@ import numpy as np
 import otdabench as ob
 from otdabench_plugins.datasets.folders import PICTURE_SUFFIXES, Bits, picture_domain
 from otdabench_plugins.datasets.labels import (
-    UNLABELLED,
     class_name,
     refuse_measurements,
     twins,
@@ -129,7 +128,7 @@ class ImageList(ob.Dataset):
             first, second = (f"{labels[row]!r} ({entries[row].place})" for row in rows)
             raise ob.InputError(f"the labels {first} and {second} are nearly the same: rename one")
         if self.class_names == "folders":
-            refuse_misfiled([entry for entry in entries if entry.label != UNLABELLED])
+            refuse_misfiled([entry for entry in entries if entry.label != "-1"])
         parts = [
             ([paths[entry] for entry in split], np.array([self._class(entry) for entry in split]))
             for split in splits
@@ -143,5 +142,5 @@ class ImageList(ob.Dataset):
         return (self.root or entry.file.parent) / entry.path
 
     def _class(self, entry: Entry) -> str:
-        by_folder = self.class_names == "folders" and entry.label != UNLABELLED
+        by_folder = self.class_names == "folders" and entry.label != "-1"
         return class_name(entry.folder) if by_folder else entry.label

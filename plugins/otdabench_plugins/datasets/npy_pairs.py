@@ -31,7 +31,7 @@ def labels_file(rows: Path, chosen: str | None) -> Path:
         and any(_words(file) == rest | {word} for word in _LABEL_WORDS)
     ]
     if len(found) != 1:
-        raise ob.InputError(
+        raise (ob.InputError if found else ob.MissingLabelsError)(
             f"{rows}: {len(found) or 'no'} files beside it are named as its labels, as y.npy is "
             "for X.npy: set `labels` to that file's name, to -1 for the last column, or to `none`"
         )

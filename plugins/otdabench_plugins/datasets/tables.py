@@ -71,7 +71,7 @@ class Selection:
             return None
         if self.labels and self.counts_from_the_end and -int(self.labels) <= len(names):
             return len(names) + int(self.labels)
-        keys = set(map(folded, names))
+        keys = set(map(folded, names)) - set(map(folded, self.features))
         usual = ("y",) if "y" in keys and keys.isdisjoint(LABEL_NAMES) else LABEL_NAMES
         return find(names, "labels", self.labels, usual)
 
@@ -117,7 +117,8 @@ def find(names: Sequence[str], option: str, chosen: str | None, usual: Sequence[
         raise ob.InputError(f"both {rivals} could be the {option}: set `{option}` to one name")
     shown = ", ".join(map(repr, names[:_MAX_NAMES_SHOWN]))
     more = f" and {len(names) - _MAX_NAMES_SHOWN} more" if len(names) > _MAX_NAMES_SHOWN else ""
-    raise ob.InputError(
+    error = ob.MissingLabelsError if option == "labels" and chosen is None else ob.InputError
+    raise error(
         f"there is no {chosen or usual[0]!r} among {shown or 'its contents'}{more}: "
         f"set `{option}` to the right name"
         + (", to -1 for the last column, or to `none`" if option == "labels" else "")
