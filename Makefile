@@ -2,13 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: quickstart test lint format docs bench reports check-reports publish
+.PHONY: quickstart test lint format docs bench gpu-check reports check-reports publish
 
 quickstart: $(VENV)/.installed
 	$(BIN)/otdabench run quickstart
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -26,6 +26,9 @@ docs: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/pytest tests/benchmarks $(BENCH)
+
+gpu-check: $(VENV)/.installed-dev
+	PATH="$(abspath $(BIN)):$$PATH" .ci/gpu-check
 
 reports: $(VENV)/.installed
 	$(BIN)/python .ci/reports.py rebuild
