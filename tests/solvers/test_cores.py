@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import otdabench as ob
-from otdabench.toolkit.entropic import sinkhorn
+from otdabench.toolkit.entropic import Scaler, sinkhorn
 from otdabench.toolkit.exact import emd
+from otdabench.toolkit.numerics import product
 
 
 def problem(rows, columns, seed=0, dimensions=3, kind="gaussian", equal=False):
@@ -132,3 +133,21 @@ def test_emd_recovers_from_a_misleading_start_on_a_lazy_cost():
     found = emd(lazy(cost), a, b, start=torch.linspace(-30, 30, 100).double())
     assert found.iterations > 1
     assert (found.plan.to_dense() - ot.emd(a, b, cost)).abs().sum() < 1e-9
+
+
+@pytest.mark.parametrize("shape", [(40, 6), (6, 40)])
+def test_a_scaler_follows_a_cost_that_changes_in_place(shape):
+    cost, a, b = problem(*shape)
+    scaler = Scaler(cost, a, b)
+    start = scaler.solve(0.3, None).potential
+    cost += problem(*shape, seed=1)[0] / 10
+    expected = ot.sinkhorn(a, b, cost, 0.2, numItermax=10**5, stopThr=1e-9)
+    assert (scaler.solve(0.2, start).plan - expected).abs().sum() < 2e-5
+
+
+@pytest.mark.parametrize("shape", [(9, 5, 3), (1100, 130, 70)])  # The second is for oneDNN.
+def test_products_are_as_exact_as_float32_allows(shape):
+    torch.manual_seed(0)
+    left, right = torch.randn(shape[1], shape[0]).T, torch.randn(shape[1:])
+    expected = left.double() @ right.double()
+    assert (product(left, right) - expected).abs().max() < 1e-4

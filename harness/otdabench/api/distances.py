@@ -5,7 +5,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from otdabench.api.matrices import empty, full_precision, in_float64, row_blocks
+from otdabench.api.matrices import empty, full_precision, in_float64, inner_products, row_blocks
 from otdabench.api.scales import median_of
 from otdabench.errors import InputError
 
@@ -25,21 +25,29 @@ class Distances:
         distances = empty(len(rows), len(self._points), rows)
         # A block as tall as the points are many pays for reading them.
         least = min(max(len(self._points), 32), 1024)
+        norms, nearest = rows.new_empty(2, len(rows))
         with full_precision(rows.device):
             for block in row_blocks(*_size(rows), rows.device, least):
                 centred, out = rows[block] - self._centre, distances[block]
-                torch.addmm(self._norms, centred, self._points.T, alpha=-1, out=out)
-                norms = _half_squared_norms(centred)
-                out.add_(norms[:, None]).clamp_min_(0)
-                if out.dtype == torch.float32:
-                    self._refine(rows[block], out, _CANCELLED * norms)
+                torch.sub(self._norms, inner_products(centred, self._points), out=out)
+                norms[block] = _half_squared_norms(centred)
+                nearest[block] = out.add_(norms[block, None]).clamp_min_(0).amin(dim=1)
+        floors = _CANCELLED * norms
+        is_close = (nearest < floors) & (rows.dtype == torch.float32)
+        measures = torch.cat([norms, self._norms]).amax(), is_close.any()
+        largest, some_are_close = torch.stack(measures).tolist()
+        if not largest < torch.finfo(norms.dtype).max / 8:
+            raise InputError(
+                "the features are NaN, or so large that their squared distances overflow: "
+                "rescale them, and check that the source model's training has not diverged"
+            )
+        for close in is_close.nonzero()[:, 0].split(least) if some_are_close else ():
+            self._refine(rows, distances, close, floors[close, None])
         return distances
 
-    def _refine(self, rows: Tensor, distances: Tensor, floors: Tensor) -> None:
+    def _refine(self, rows: Tensor, distances: Tensor, close: Tensor, floors: Tensor) -> None:
         """Redo in float64 each row that rounding leaves unable to tell two near points apart."""
-        if len(close := (distances.amin(dim=1) < floors).nonzero()[:, 0]):
-            close = close[(distances[close] < floors[close, None]).sum(dim=1) > 1]
-        if len(close):
+        if len(close := close[(distances[close] < floors).sum(dim=1) > 1]):
             distances[close] = self._precise(in_float64(rows[close])).float().to(rows.device)
 
     @cached_property
@@ -79,9 +87,4 @@ def _size(matrix: Tensor) -> tuple[int, int]:
 
 def _half_squared_norms(points: Tensor) -> Tensor:
     norms: Tensor = torch.linalg.vector_norm(points, dim=1).square_().div_(2)
-    if not float(norms.max()) < torch.finfo(norms.dtype).max / 8:
-        raise InputError(
-            "the features are NaN, or so large that their squared distances overflow: "
-            "rescale them, and check that the source model's training has not diverged"
-        )
     return norms

@@ -4,12 +4,14 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.backends import mkldnn
 
 GIB = 2**30
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
@@ -62,11 +64,29 @@ def empty(rows: int, columns: int, like: Tensor) -> Tensor:
     return aligned.view(like.dtype).view(rows, columns)
 
 
-def places_of(flags: Tensor) -> Tensor:
-    """The row-major positions of a matrix's true entries."""
-    if flags.device.type == "cpu":  # NumPy skips runs of zeros, and is several times as quick.
-        return torch.from_numpy(np.flatnonzero(flags.numpy()))
-    return flags.flatten().nonzero()[:, 0]
+def inner_products(rows: Tensor, points: Tensor, offsets: Tensor | None = None) -> Tensor:
+    """`rows @ points.T + offsets`, for a block of rows. It is not for autograd."""
+    is_large = rows.numel() * len(points) >= 2**23
+    if is_large and rows.is_cpu and rows.dtype == torch.float32 and mkldnn.is_available():
+        # On AMD's processors oneDNN is two or three times as quick as torch's usual library.
+        found: Tensor = torch.ops.mkldnn._linear_pointwise(rows, points, offsets, "none", [], "")
+        return found
+    return F.linear(rows, points, offsets)
+
+
+def product(left: Tensor, right: Tensor, out: Tensor | None = None) -> Tensor:
+    """`left @ right`, for a tall `left`."""
+    out = empty(len(left), right.shape[1], left) if out is None else out
+    for rows in row_blocks(len(left), right.shape[1], left.device, least=1024):
+        out[rows] = inner_products(left[rows], right.T)
+    return out
+
+
+def places_above(matrix: Tensor, floors: Tensor) -> Tensor:
+    """The row-major positions of the entries that are above their row's floor."""
+    if matrix.is_cpu:  # NumPy compares, and skips runs of zeros, several times as quickly.
+        return torch.from_numpy(np.flatnonzero(matrix.numpy() > floors.numpy()[:, None]))
+    return (matrix > floors[:, None]).flatten().nonzero()[:, 0]
 
 
 def sparse(places: Tensor, values: Tensor, shape: tuple[int, int]) -> Tensor:
@@ -84,8 +104,9 @@ def sparse_product(matrix: Tensor, dense: Tensor, out: Tensor | None = None) -> 
     starts = torch.searchsorted(rows, torch.arange(count + 1, device=rows.device))
     out = empty(count, dense.shape[1], dense) if out is None else out
     dense = dense.contiguous()
-    for block in row_blocks(count, dense.shape[1], dense.device):
-        first, last = int(starts[block.start]), int(starts[block.stop])
+    blocks = row_blocks(count, dense.shape[1], dense.device)
+    edges = [0, len(values)] if len(blocks) == 1 else starts[:: blocks[0].stop].tolist()
+    for block, (first, last) in zip(blocks, pairwise([*edges, len(values)]), strict=False):
         out[block] = F.embedding_bag(
             columns[first:last],
             dense,
@@ -100,10 +121,12 @@ def plan_product(plan: Tensor, points: Tensor, out: Tensor | None = None) -> Ten
     """`plan @ points` for a dense, non-negative plan, of which most entries may be negligible."""
     shape = plan.shape[0], plan.shape[1]
     # All that is dropped from a row weighs less than one rounding of the rest.
-    kept = plan > plan.sum(dim=1, keepdim=True) * (torch.finfo(points.dtype).eps / (2 * shape[1]))
-    if points.shape[1] >= 256 and len(places := places_of(kept)) < plan.numel() / 8:
+    floors = plan.sum(dim=1) * (torch.finfo(points.dtype).eps / (2 * shape[1]))
+    may_gain = plan.is_cpu and points.shape[1] >= 256
+    if may_gain and len(places := places_above(plan, floors)) < plan.numel() / 16:
         return sparse_product(sparse(places, plan.take(places), shape), points, out)
-    return torch.mm(plan.where(kept, 0).to(points), points, out=out)  # Denormals would be slow.
+    kept = plan.where(plan > floors[:, None], 0)  # Denormals would be slow.
+    return product(kept.to(points), points, out)
 
 
 @contextmanager

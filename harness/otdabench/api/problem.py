@@ -62,10 +62,14 @@ class Problem:
     def cost_block(self, rows: slice) -> Tensor:
         """Some rows of the cost, computed afresh."""
         cost = self._unmasked(self.rows[rows])
-        if self.mask != "none" and len(known := self.known[rows].nonzero()[:, 0]):
+        if self.mask != "none" and len(known := self.labelled(rows)):
             same = self.row_labels[rows][known, None] == self.anchor_labels
             cost[known] = torch.where(same, 0 if self.mask == "attract" else cost[known], torch.inf)
         return cost
+
+    def labelled(self, rows: slice) -> Tensor:
+        """The positions, within a slice of the rows, of those whose label is known."""
+        return self._known_on_host[rows].nonzero()[:, 0].to(self.known.device)
 
     def forbids(self, rows: Tensor, anchors: Tensor) -> Tensor:
         """Whether the mask bars each pair of a row's and an anchor's number. They broadcast."""
@@ -86,7 +90,7 @@ class Problem:
         and the anchors do not count.
         """
         rows, anchors, usual = ~outliers(self.rows), ~outliers(self.anchors), self
-        if not (rows.all() and anchors.all()):
+        if not rows.all() & anchors.all():
             usual = replace(self, rows=self.rows[rows], anchors=self.anchors[anchors])
         return float(usual._variance_of_cost().clamp_min(0).sqrt()) or 1.0
 
@@ -102,6 +106,10 @@ class Problem:
 
     def _bytes(self, matrices: float) -> float:
         return matrices * len(self.rows) * len(self.anchors) * self.rows.element_size()
+
+    @cached_property
+    def _known_on_host(self) -> Tensor:
+        return self.known.cpu()
 
     @cached_property
     def _unmasked(self) -> Callable[[Tensor], Tensor]:
@@ -124,16 +132,17 @@ class Problem:
             if "cost" not in vars(self):
                 block = self._unmasked(self.rows[rows]).to(torch.float64, copy=True)
             else:
-                block, known = self.cost[rows].to(torch.float64, copy=True), self.known[rows]
-                if known.any():
+                block, known = self.cost[rows].to(torch.float64, copy=True), self.labelled(rows)
+                if self.mask != "none" and len(known):
                     block[known] = self._unmasked(self.rows[rows][known]).double()
             return block.sub_(block.mean(dim=1, keepdim=True))
 
-        first = centred(slice(1))
-        sums, squares = torch.zeros_like(first[0]), first.new_zeros(())
-        for rows in row_blocks(*self.shape, first.device, least=256):
-            block = centred(rows).sub_(first)
-            sums += block.sum(dim=0)
+        sums, first = torch.zeros_like(self.anchor_mass, dtype=torch.float64), None
+        squares = sums.new_zeros(())
+        for rows in row_blocks(*self.shape, sums.device, least=256):
+            block = centred(rows)
+            first = block[0].clone() if first is None else first
+            sums += block.sub_(first).sum(dim=0)
             squares += block.view(-1) @ block.view(-1)
         return (squares - sums @ sums / len(self.rows)) / size
 

@@ -22,9 +22,9 @@ def median_of(rows: Tensor) -> Tensor:
     return sample.sort(dim=0).values[len(sample) // 2]
 
 
-def radius_of(rows: Tensor) -> float:
+def radius_of(rows: Tensor) -> Tensor:
     """The rough distance of a typical row from that centre."""
-    return float(_lengths(_sample(rows)).quantile(0.75))
+    return _lengths(_sample(rows)).quantile(0.75)
 
 
 def mean_of(rows: Tensor, mass: Tensor | None = None) -> Tensor:
@@ -35,6 +35,8 @@ def mean_of(rows: Tensor, mass: Tensor | None = None) -> Tensor:
 
 def constant_columns(rows: Tensor) -> Tensor:
     """Whether each column has one value in all rows."""
+    if not rows.is_cpu:  # A GPU reads all the rows sooner than it reports on a sample.
+        return (rows == rows[0]).all(dim=0)
     constant = (_sample(rows) == rows[0]).all(dim=0)
     suspects = constant.nonzero()[:, 0]
     constant[suspects] = (rows[:, suspects] == rows[0, suspects]).all(dim=0)
@@ -71,7 +73,8 @@ def _sample(rows: Tensor) -> Tensor:
 
 def _lengths(rows: Tensor) -> Tensor:
     centre = median_of(rows)
-    return torch.cat([(block - centre).norm(dim=1) for block in rows.split(256)])
+    blocks = rows.split(256 if rows.is_cpu else 2**14)
+    return torch.cat([(block - centre).norm(dim=1) for block in blocks])
 
 
 def _excess(rows: Tensor) -> Tensor:
@@ -80,9 +83,7 @@ def _excess(rows: Tensor) -> Tensor:
         return rows.new_zeros(len(rows))
     lengths = _lengths(rows)
     edge = lengths.topk(1 + max(1, int(_MAX_OUTLIER_SHARE * len(rows)))).values[-1]
-    if not edge > 0:
-        return torch.zeros_like(lengths)
-    excess = lengths / (_FENCE * edge)
+    excess = (lengths / (_FENCE * edge)).where(edge > 0, 0)
     if len(far := ((excess > 1) & (lengths < _CLUSTER_FENCE * edge)).nonzero()[:, 0]):
         points = (rows[far] - median_of(rows)) / edge
         near = [(torch.cdist(block, points) < _FENCE).sum(dim=1) for block in points.split(256)]

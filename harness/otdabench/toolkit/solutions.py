@@ -46,7 +46,13 @@ def as_tensors(cost: Any, row_mass: Masses, column_mass: Masses) -> tuple[Matrix
     if len(cost.shape) != 2 or (rows.shape, columns.shape) != (cost.shape[:1], cost.shape[1:]):
         shapes = ", ".join(str(tuple(each.shape)) for each in (cost, rows, columns))
         raise InputError(f"the cost must be N×M, with N and M masses; their shapes are {shapes}")
-    if not all(0 < mass.sum() < torch.inf and mass.min() >= 0 for mass in (rows, columns)):
+    if not len(rows) * len(columns):
+        raise InputError("the cost must have a row and a column")
+    rows, columns = (mass.to(solving_device(rows.device)) for mass in (rows, columns))
+    *totals, least = torch.stack(
+        [rows.sum(), columns.sum(), rows.min().min(columns.min())]
+    ).tolist()
+    if not (all(0 < total < torch.inf for total in totals) and least >= 0):
         raise InputError("masses must be finite, not negative, and not all zero")
     return cost, rows, columns
 
@@ -55,12 +61,15 @@ def for_cost(cost: Any, found: Solution[Any]) -> Solution[Any]:
     """`found`, with a plan of the kind that `cost` was given as."""
     if isinstance(cost, LazyMatrix):
         return found
-    return replace(found, plan=in_kind_of(cost, found.plan))
+    lacks_float64 = isinstance(cost, Tensor) and solving_device(cost.device) != cost.device
+    plan = found.plan.to_dense().float() if lacks_float64 else found.plan
+    return replace(found, plan=in_kind_of(cost, plan))
 
 
 def largest_cost(cost: Matrix) -> float:
     """The largest finite magnitude."""
-    return max(float(block.nan_to_num(0, 0, 0).abs_().max()) for _, block in blocks_of(cost))
+    peaks = [block.nan_to_num(0, 0, 0).abs_().amax() for _, block in blocks_of(cost)]
+    return float(torch.stack(peaks).amax())
 
 
 def has_huge_costs(cost: Matrix, scale: float) -> bool:

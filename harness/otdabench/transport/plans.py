@@ -39,11 +39,10 @@ class Plan:
             block = self._block(rows)
             wide = block.double()
             sent = row_sums[rows] = _sums(wide, dim=1)
-            _check_entries(block, sent)
+            _check_entries(rows, block, sent, needs_mass=mapped is not None)
             received += _sums(wide, dim=0)
             forbidden += self._forbidden_mass(rows, wide)
             if mapped is not None:
-                _check_mass(rows, sent)
                 _barycentres(wide, sent, problem.anchors, mapped[rows])
         if forbidden > _MAX_FORBIDDEN_MASS:
             raise ContractError(
@@ -51,7 +50,7 @@ class Plan:
                 'labels: keep it off the pairs where `problem.cost` is +∞, or set `mask = "none"`'
             )
         if mapped is not None:  # Rounding in the weights must not move a large constant.
-            constant = constant_columns(problem.anchors)
+            constant = constant_columns(problem.anchors).nonzero()[:, 0]
             mapped[:, constant] = problem.anchors[0, constant]
         return problem.marginal_error(row_sums, received)
 
@@ -96,7 +95,7 @@ class Plan:
         if block.is_sparse:
             row, anchor = block.indices()
             return (block.values() * problem.forbids(row + rows.start, anchor)).sum()
-        known = problem.known[rows].nonzero()
+        known = problem.labelled(rows)[:, None]
         anchors = torch.arange(block.shape[1], device=block.device)
         return (block[known[:, 0]] * problem.forbids(known + rows.start, anchors)).sum()
 
@@ -113,24 +112,24 @@ def _sums(block: Tensor, dim: int) -> Tensor:
     return sums.index_add_(0, block.indices()[1 - dim], block.values())
 
 
-def _check_entries(block: Tensor, sent: Tensor) -> None:
-    if not sent.isfinite().all():
+def _check_entries(rows: slice, block: Tensor, sent: Tensor, needs_mass: bool) -> None:
+    entries = block.values() if block.is_sparse else block
+    measures = sent.isfinite().all(), (entries if entries.numel() else sent).amin(), sent.amin()
+    is_finite, least, least_sent = torch.stack(measures).tolist()
+    if not is_finite:
         raise ContractError(
             "the plan has NaN or infinite entries: `problem.cost` is +∞ where masked and can be "
             "large elsewhere, so avoid 0 · ∞, and use softmax or logsumexp in place of exp"
         )
-    entries = block.values() if block.is_sparse else block
-    if entries.numel() and (least := float(entries.amin())) < _LEAST_ENTRY:
+    if least < _LEAST_ENTRY:
         raise ContractError(
             f"the plan has a negative entry, {least:.2g}: keep each step within the non-negative "
             "plans, or use `clamp_min(0)` if that is only rounding"
         )
-
-
-def _check_mass(rows: slice, sent: Tensor) -> None:
-    if len(idle := (sent <= 0).nonzero()):
+    if needs_mass and least_sent <= 0:
+        idle = rows.start + int((sent <= 0).nonzero()[0])
         raise ContractError(
-            f"row {rows.start + int(idle[0])} has no mass in the plan, and so no barycentre: if "
+            f"row {idle} has no mass in the plan, and so no barycentre: if "
             "exp underflowed, use softmax; if rows are left out on purpose, return `mapped` too"
         )
 

@@ -32,14 +32,15 @@ def pose(
     rows = rows.detach().to(device, torch.promote_types(rows.dtype, torch.float32))
     if _lie_far_apart(rows, anchors.points.detach().to(rows)):
         rows = rows.double()
-    weights = (torch.ones(len(rows)) if row_mass is None else row_mass.detach()).to(device).double()
+    # Labels and masses are settled on the host, since each decision would wait for a GPU.
+    weights = (torch.ones(len(rows)) if row_mass is None else row_mass.detach()).cpu().double()
     weights = weights / weights.sum()
     if not ("row_mass" in solver.accepts or (weights == weights[0]).all()):
         raise Skip(f"{solver.name} works with rows of equal mass only")
-    labels, known = labels.to(device), known.to(device, torch.bool)
+    labels, known = labels.cpu(), known.cpu().bool()
     mass = torch.ones(len(anchors.points)) if anchors.mass is None else anchors.mass.detach()
-    points, anchor_labels = anchors.points.detach().to(device).to(rows), anchors.labels.to(device)
-    mass = mass.to(device).double()
+    points, anchor_labels = anchors.points.detach().to(device).to(rows), anchors.labels.cpu()
+    mass = mass.cpu().double()
     if not (kept := mass / mass.sum() > _LEAST_MASS).all():
         points, anchor_labels, mass = points[kept], anchor_labels[kept], mass[kept]
     mass = mass / mass.sum()
@@ -63,8 +64,9 @@ def pose(
         # Labelled rows are of the right domain, so they are the better guide if each class has one.
         is_shifted = not labelled.all()
         guides, groups = (points, anchor_classes) if is_shifted else (rows[usable], row_classes)
-        estimate = estimate_shares(rows[~usable], weights[~usable], guides, groups, is_shifted)
-        wanted = labelled + unlabelled * estimate
+        rest = rows[~usable], weights[~usable].to(device)
+        estimate = estimate_shares(*rest, guides, groups.to(device), is_shifted)
+        wanted = labelled + unlabelled * estimate.cpu()
     elif (labelled > shares * (1 - _ROUNDING)).any():
         wanted = labelled + unlabelled * shares
         if (wanted - shares).abs().sum() > _ROUNDING:
@@ -78,13 +80,14 @@ def pose(
         points, anchor_labels, mass = points[left], anchor_labels[left], mass[left]
         kept = kept.masked_scatter(kept, left)
     masses = weights.to(rows), (mass / mass.sum()).to(rows)
-    return Problem(rows, points, *masses, labels, known, anchor_labels, solver.mask, function, kept)
+    marks = labels.to(device), known.to(device), anchor_labels.to(device)
+    return Problem(rows, points, *masses, *marks, solver.mask, function, kept.to(device))
 
 
 def _lie_far_apart(rows: Tensor, points: Tensor) -> bool:
     """Whether the sides are so far apart that float32 would round their costs' differences away."""
-    shift = float((median_of(rows) - median_of(points)).norm())
-    return shift > 100 * max(radius_of(rows), radius_of(points)) > 0
+    shift, radius = median_of(rows).dist(median_of(points)), radius_of(rows).max(radius_of(points))
+    return bool((shift > 100 * radius) & (radius > 0))
 
 
 def _listed(labels: Tensor) -> str:

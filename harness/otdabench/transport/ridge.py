@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from otdabench.api.matrices import empty
+from otdabench.api.matrices import empty, inner_products
 
 _PANEL = 256
 
@@ -35,8 +35,8 @@ class Ridge:
 
 def _lower_gram(matrix: Tensor) -> Tensor:
     """The lower triangle of `matrix.T @ matrix`, at about half the cost of the whole."""
-    gram = matrix.new_zeros(matrix.shape[1], matrix.shape[1])
+    rows, gram = matrix.T.contiguous(), matrix.new_zeros(matrix.shape[1], matrix.shape[1])
     for start in range(0, len(gram), _PANEL):
         columns = slice(start, start + _PANEL)
-        gram[start:, columns] = matrix[:, start:].T @ matrix[:, columns]
+        gram[start:, columns] = inner_products(rows[start:], rows[columns])
     return gram

@@ -1,17 +1,16 @@
-"""Entropic optimal transport, by Newton's method on the potential of one side.
+"""Entropic optimal transport, by ascent on the potential of one side.
 
 The plan is a softmax along each row, so it cannot underflow and the rows' masses are exact.
 """
 
 import math
 from dataclasses import replace
-from functools import partial
 from typing import Any, cast
 
 import torch
 from torch import Tensor
 
-from otdabench.api.matrices import Matrix, full_precision, is_wide
+from otdabench.api.matrices import Matrix, empty, full_precision, is_wide
 from otdabench.toolkit.entropic.ascent import PATIENCE, Ascent
 from otdabench.toolkit.solutions import (
     AnyMatrix,
@@ -45,7 +44,12 @@ def sinkhorn(
     if not reg > 0:
         raise ValueError(f"reg must be positive, not {reg}")
     matrix, rows, columns = as_tensors(cost, row_mass, column_mass)
-    solve = partial(_solve, rows, columns, reg, relaxation, tolerance, max_iterations, start)
+
+    def solve(matrix: Matrix) -> Solution[Any]:
+        return Scaler(matrix, rows, columns, relaxation).solve(
+            reg, start, tolerance, max_iterations
+        )
+
     if relaxation < math.inf or not has_huge_costs(matrix, reg):
         return for_cost(cost, solve(matrix))
     found = without_huge_costs(solve, matrix, reg) or replace(solve(matrix), converged=False)
@@ -54,37 +58,46 @@ def sinkhorn(
     return for_cost(cost, found)
 
 
-def _solve(
-    row_mass: Tensor,
-    column_mass: Tensor,
-    reg: float,
-    relaxation: float,
-    tolerance: float,
-    max_iterations: int,
-    start: Tensor | None,
-    matrix: Matrix,
-) -> Solution[Any]:
-    device = matrix[:1].device
-    total = float(row_mass.sum())
-    rows, columns = _shares(row_mass, device), _shares(column_mass, device)
-    # The Newton system is as large as the columns are many, so the short side plays that part.
-    if flip := relaxation == math.inf and is_wide(matrix):
-        matrix, rows, columns = cast(Tensor, matrix).T.contiguous(), columns, rows
-    with full_precision(device):
-        ascent = Ascent(matrix, rows, columns, relaxation, max_iterations)
-        converged = ascent.solve(reg, tolerance, start)
-    plan = ascent.into_plan(total)
-    plan = cast(Tensor, plan).T if flip else plan
-    return Solution(plan, converged, ascent.iterations, ascent.potential)
+class Scaler:
+    """Solves for one cost again and again, as its owner changes it in place. It checks nothing.
+
+    A plan lasts until the next `solve`, which uses its memory.
+    """
+
+    def __init__(
+        self, cost: Matrix, row_mass: Tensor, column_mass: Tensor, relaxation: float = math.inf
+    ) -> None:
+        self._cost, self._device = cost, cost[:1].device
+        self._total = row_mass.sum().to(self._device)
+        masses = [_shares(mass, self._device) for mass in (row_mass, column_mass)]
+        # The Newton system is as large as the columns are many, so the short side plays that part.
+        self._turned = None
+        if relaxation == math.inf and is_wide(cost):
+            cost = self._turned = empty(cost.shape[1], cost.shape[0], cost[:1])
+            masses.reverse()
+        self._ascent = Ascent(cost, masses[0], masses[1], relaxation)
+
+    def solve(
+        self, reg: float, start: Tensor | None, tolerance: float = 1e-6, max_iterations: int = 1000
+    ) -> Solution[Any]:
+        if self._turned is not None:
+            self._turned.copy_(cast(Tensor, self._cost).T)
+        with full_precision(self._device):
+            converged = self._ascent.solve(reg, tolerance, start, max_iterations)
+        plan = self._ascent.into_plan(self._total)
+        plan = plan if self._turned is None else cast(Tensor, plan).T
+        return Solution(plan, converged, self._ascent.iterations, self._ascent.potential)
 
 
 def rough_potential(cost: Matrix, row_mass: Tensor, column_mass: Tensor) -> Tensor:
     """A potential of the columns that is near that of exact transport."""
     device = cost[:1].device
     masses = _shares(row_mass, device), _shares(column_mass, device)
-    ascent = Ascent(cost, *masses, relaxation=math.inf, max_iterations=PATIENCE)
-    reg = 0.08 * ascent.spread or 1.0
-    ascent.solve(reg, tolerance=0.02, start=None)
+    ascent = Ascent(cost, *masses, relaxation=math.inf)
+    # On a small problem, a closer potential saves the simplex less than it costs.
+    share, tolerance = (0.1, 0.02) if math.prod(cost.shape) < 2**17 else (0.05, 0.004)
+    reg = share * ascent.survey.spread or 1.0
+    ascent.solve(reg, tolerance, start=None, max_iterations=PATIENCE)
     return ascent.potential + reg * masses[1].log()
 
 

@@ -2,17 +2,19 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
 
 from otdabench.api.matrices import Matrix
 from otdabench.toolkit.entropic.kernel import Kernel
-from otdabench.toolkit.entropic.newton import NewtonSystem
+from otdabench.toolkit.entropic.newton import MAX_COLUMNS_FACTORED, NewtonSystem
+from otdabench.toolkit.entropic.scaling import Extrapolation
+from otdabench.toolkit.entropic.semidual import Point, Reading, SemiDual
 from otdabench.toolkit.solutions import largest_cost
 
 _LEVEL_RATIO = 3.5
-_LOOSE_TOLERANCE = 0.01
 PATIENCE = 60
 """The steps after which a level is taken to have started too far from its answer."""
 
@@ -20,147 +22,173 @@ _LONGEST_STEP = 3.0
 _LONGEST_DRIFT = 18.0
 """How far apart the logarithms of the scaling may grow before the kernel absorbs them."""
 
+_LONGEST_WARM_RUN = 16
+
 
 @dataclass(frozen=True)
-class _Point:
-    """The semi-dual at one scaling of the kernel's columns."""
+class _Schedule:
+    top_level: float
+    """As a share of the cost's spread."""
 
-    shift: Tensor
-    """The logarithm of the scaling."""
+    loose_tolerance: float
+    run: int
+    """The Sinkhorn steps between two checks, at most. A level's first run is half as long."""
 
-    row_sums: Tensor
-    received: Tensor
-    wanted: Tensor
-    value: float
-    error: float
+    slowest: float
+    """Newton takes over once a Sinkhorn step leaves this share of the error."""
+
+
+def _schedule(columns: int) -> _Schedule:
+    """The fewer the columns, the less Newton's steps cost, and the sooner they pay."""
+    if columns <= 40:
+        return _Schedule(1 / 3, 0.01, 1, 0.6)
+    return _Schedule(0.2, 0.004, 8, 0.8 if columns <= MAX_COLUMNS_FACTORED else 0.9)
 
 
 class Ascent:
-    """Maximises the semi-dual, at a level of entropy that falls by stages to `reg`."""
+    """Maximises the semi-dual, at a level of entropy that falls by stages to `reg`.
 
-    _point: _Point
+    A step is a run of Sinkhorn's steps while those make quick progress, and after that Newton's.
+    """
 
-    def __init__(
-        self, cost: Matrix, rows: Tensor, columns: Tensor, relaxation: float, max_iterations: int
-    ) -> None:
-        self._rows, self._columns, self._relaxation = rows, columns, relaxation
-        self._cost, self._max_iterations = cost, max_iterations
-        self._first_potential, self.spread, magnitude = _survey(cost, relaxation)
-        self._kernel = Kernel(cost, magnitude)
+    potential: Tensor
+    _now: Reading
+
+    def __init__(self, cost: Matrix, rows: Tensor, columns: Tensor, relaxation: float) -> None:
+        self._cost, self._rows, self._relaxation = cost, rows, relaxation
+        self._kernel = Kernel(cost)
+        self._dual = SemiDual(self._kernel, rows, columns, relaxation)
         self._system = NewtonSystem(self._kernel, rows)
-        self._caution = 0.2
-        self.potential, self.iterations = self._first_potential, 0
+        self._extrapolation = Extrapolation(columns)
+        self._schedule, self._caution, self._warm_run = _schedule(len(columns)), 0.2, 4
 
-    def into_plan(self, total: float) -> Matrix:
-        return self._kernel.into_plan(self._point.shift.exp(), total * self._rows)
+    @cached_property
+    def survey(self) -> "Survey":
+        return Survey.of(self._cost, self._relaxation)
 
-    def solve(self, reg: float, tolerance: float, start: Tensor | None) -> bool:
+    def into_plan(self, total: Tensor) -> Matrix:
+        return self._kernel.into_plan(self._now.point.shift.exp(), total * self._rows)
+
+    def solve(
+        self, reg: float, tolerance: float, start: Tensor | None, max_iterations: int
+    ) -> bool:
+        self.iterations, self._max_iterations = 0, max_iterations
         if start is not None:
             self.potential = start
-            if self._settle(reg, tolerance, PATIENCE // 2):
+            if self._settle(reg, tolerance, PATIENCE // 2, self._warm_run):
+                # The next warm start is likely to need as many steps.
+                more = 2 if self.iterations > 1 else -(self._now.error < tolerance / 6)
+                self._warm_run = min(max(self._warm_run + more, 1), _LONGEST_WARM_RUN)
                 return True
         # Loose stages from a sample's spread are quick, but can miss a mass that has far to go.
-        loosely = max(_LOOSE_TOLERANCE, tolerance)
-        if self._descend(self.spread / 3, reg, loosely) and self._settle(reg, tolerance, PATIENCE):
+        top = self._schedule.top_level * self.survey.spread
+        loosely = max(self._schedule.loose_tolerance, tolerance)
+        if self._descend(top, reg, loosely) and self._settle(reg, tolerance, PATIENCE):
             return True
-        if self.iterations < self._max_iterations:
+        if self.iterations < max_iterations:
             self._descend(largest_cost(self._cost), reg, tolerance, insist=True)
-        return self._settle(reg, tolerance, self._max_iterations)
+        return self._settle(reg, tolerance, max_iterations)
 
     def _descend(self, top: float, reg: float, tolerance: float, insist: bool = False) -> bool:
         """Settle afresh at each level from `top` to just above `reg`."""
-        self.potential = self._first_potential
+        self.potential = self.survey.potential
         for stage in range(math.ceil(math.log(max(top / reg, 1), _LEVEL_RATIO)), 0, -1):
             if not (self._settle(reg * _LEVEL_RATIO**stage, tolerance, PATIENCE) or insist):
                 return False
         return True
 
-    def _settle(self, level: float, tolerance: float, steps: int) -> bool:
+    def _settle(self, level: float, tolerance: float, steps: int, run: int = 0) -> bool:
         """Step at one level until the columns' error is within `tolerance`."""
-        self._absorb(level)
-        scaling_is_quick = True
-        for _ in range(min(steps, self._max_iterations - self.iterations)):
-            if self._point.error <= tolerance:
-                break
-            before = self._point
-            if scaling_is_quick:
-                self._point = self._scaling_step(before)
-                scaling_is_quick = self._point.error < 0.6 * before.error
+        steps, first = min(steps, self._max_iterations - self.iterations), self.iterations
+        longest = self._schedule.run
+        rate = self._restart(level, (run or math.ceil(longest / 2)) if steps > 0 else 0)
+        while True:
+            self.potential = self._dual.potential(self._now.point)
+            if self._now.drift > _LONGEST_DRIFT:
+                self._restart(level, 0)
+                continue
+            if (error := self._now.error) <= tolerance or self.iterations - first >= steps:
+                return error <= tolerance
+            if rate < self._schedule.slowest:
+                needed = 0.8 * math.log(max(tolerance, 1e-16) / error, rate)  # The rate improves.
+                if longest == 1:
+                    self._extrapolation.forget()
+                elif self.iterations - first == 1 and needed > longest:
+                    self._extrapolation.lengthen(self._system.contested(self._now.point))
+                run = min(max(math.ceil(needed), 1), longest)
+                rate = self._accept(self._dual.read(self._scaled(self._now.point, run))[0], run)
             else:
-                self._point = self._newton_step(before, tolerance)
-            self.potential = self._absorbed + level * self._point.shift
+                self._now = self._newton_step(tolerance)
             self.iterations += 1
-            if float(self._point.shift.max() - self._point.shift.min()) > _LONGEST_DRIFT:
-                self._absorb(level)
-        return self._point.error <= tolerance
 
-    def _absorb(self, level: float) -> None:
-        def restart(potential: Tensor) -> _Point:
-            self.potential, self._absorbed, self._level = potential, potential, level
-            self._kernel.absorb(potential + level * self._columns.log(), level)
-            return self._evaluate(torch.zeros_like(potential))
+    def _restart(self, level: float, run: int) -> float:
+        """Absorb the potential and take a first run of steps. Return their rate."""
+        self._kernel.magnitude = self.survey.largest
+        self._extrapolation.forget()
+        point = self._dual.absorb(self.potential, level)
+        start, trial = self._dual.read(point, self._scaled(point, run))
+        self._now = self._dual.revived(start)
+        if not run or start.is_starved:
+            self._extrapolation.forget()
+            return 0.5
+        self.iterations += 1
+        return self._accept(trial, run)
 
-        point = restart(self.potential)
-        if math.isnan(point.error):
-            raise ValueError("the cost has a NaN, or a row with no finite entry")
-        starved = point.received < 1e-8 * point.wanted - 1e-24
-        if starved.any():  # Their entries may all have been zeroed, and no scaling revives those.
-            lift = (point.wanted.log() - self._kernel.column_peaks()).nan_to_num(0, 0, 0)
-            lift *= starved * (level / (1 + level / self._relaxation))
-            point = restart(self.potential + lift)
-        self._point = point
+    def _moved(self, point: Point, step: Tensor, longest: float = _LONGEST_STEP) -> Point:
+        return self._dual.at(step.clamp(-longest, longest).add_(point.shift))
 
-    def _evaluate(self, shift: Tensor) -> _Point:
-        scaling, like = shift.exp(), self._kernel.like
-        narrow, masses = scaling.to(like), self._rows.to(like)
-        sums, received = torch.empty_like(masses), torch.zeros_like(shift)
-        for rows, block in self._kernel:
-            received += (masses[rows] / torch.mv(block, narrow, out=sums[rows])) @ block
-        received *= scaling
-        received /= received.sum()
-        if self._relaxation == math.inf:
-            wanted, gain = self._columns, self._columns @ shift
-        else:
-            scores = self._columns.log() - self._absorbed / self._relaxation
-            scores = scores.log_softmax(dim=0) - shift * self._level / self._relaxation
-            wanted = scores.softmax(dim=0)
-            gain = -scores.logsumexp(dim=0) * self._relaxation / self._level
-        row_sums = sums.double()
-        measures = gain - self._rows @ row_sums.log(), (wanted - received).abs().sum()
-        value, error = torch.stack(measures).tolist()
-        return _Point(shift, row_sums, received, wanted, value, error)
+    def _scaled(self, point: Point, run: int) -> Point:
+        """The point after a run of Sinkhorn's steps, extrapolated and unchecked."""
+        for _ in range(run):
+            step = self._extrapolation(point.shift, self._dual.scaling_step(point))
+            point = self._moved(point, step)
+        return point
 
-    def _scaling_step(self, point: _Point) -> _Point:
-        """Sinkhorn's own step, which always ascends."""
-        step = ((point.wanted + 1e-20) / (point.received + 1e-20)).log()
-        step /= 1 + self._level / self._relaxation
-        return self._evaluate(point.shift + step.clamp(-2 * _LONGEST_STEP, 2 * _LONGEST_STEP))
+    def _accept(self, trial: Reading, run: int) -> float:
+        """Keep a run's result if it ascends. Return the share of the error that a step left."""
+        if not trial.improves_on(before := self._now):
+            return 1.0
+        self._now = trial
+        return math.pow((trial.error + 1e-30) / (before.error + 1e-30), 1 / run)
 
-    def _newton_step(self, point: _Point, tolerance: float) -> _Point:
+    def _newton_step(self, tolerance: float) -> Reading:
         """A Newton step, damped as far as recent steps have shown the need."""
+        point, error = self._now.point, self._now.error
         gap = point.wanted - point.received
-        weight = max(self._caution * point.error, 1e-7)
+        weight = max(self._caution * error, 1e-7)
         damping = weight * (torch.maximum(point.wanted, point.received) + 1e-6 / len(gap))
-        damping += point.wanted * (self._level / self._relaxation)
-        accuracy = max(0.1, 0.5 * tolerance / point.error)
-        step = self._system.solve(point.shift.exp(), point.row_sums, damping, gap, accuracy)
+        damping += point.wanted * self._dual.slack
+        step = self._system.solve(point, damping, gap, max(0.1 * error, 0.5 * tolerance))
         step = (step - point.wanted @ step).nan_to_num(0, 0, 0)
         for attempt in range(4):
-            trial = self._evaluate(point.shift + step.clamp(-_LONGEST_STEP, _LONGEST_STEP))
-            gain = trial.value - point.value
-            # Near the answer, rounding hides the gain, and only the error can judge a step.
-            if gain > 1e-7 or (gain > -1e-7 and trial.error < 1.01 * point.error):
+            (trial,) = self._dual.read(self._moved(point, step))
+            if trial.improves_on(self._now):
                 self._caution = max(self._caution * (4 if attempt else 0.25), 0.03)
                 return trial
             step /= 3
         self._caution = min(10 * self._caution, 1e6)
-        return self._scaling_step(point)
+        step = self._dual.scaling_step(point)
+        return self._dual.read(self._moved(point, step, 2 * _LONGEST_STEP))[0]
 
 
-def _survey(cost: Matrix, relaxation: float) -> tuple[Tensor, float, float]:
-    """From a sample of rows: a first potential, the spread about it, and the largest cost."""
-    sample = cost[:: max(1, cost.shape[0] // 64)].double().nan_to_num(torch.nan, torch.nan)
-    magnitude = largest_cost(sample)
-    sample -= sample.nanmean(dim=1, keepdim=True)
-    potential = sample.nanmean(dim=0).nan_to_num() * (relaxation == math.inf)
-    return potential, float((sample - potential).square().nanmean().sqrt().nan_to_num()), magnitude
+@dataclass(frozen=True)
+class Survey:
+    """What a sample of rows says of a cost."""
+
+    potential: Tensor
+    spread: float
+    """The costs' deviation from that potential and their rows' means."""
+
+    largest: float
+
+    @staticmethod
+    def of(cost: Matrix, relaxation: float) -> "Survey":
+        sample = cost[:: max(1, cost.shape[0] // 64)].double()
+        finite, sample = sample.abs().lt_(torch.inf), sample.nan_to_num(0, 0, 0)
+        largest, counts = sample.abs().amax(), finite.sum(dim=0).clamp_min_(1)
+        means = sample.sum(dim=1) / finite.sum(dim=1).clamp_min_(1)
+        sample.addcmul_(finite, means[:, None], value=-1)
+        potential = sample.sum(dim=0) / counts * (relaxation == math.inf)
+        squares = sample.addcmul_(finite, potential, value=-1).square_().sum()
+        measures = (squares / counts.sum()).sqrt().nan_to_num(), largest
+        return Survey(potential, *torch.stack(measures).tolist())

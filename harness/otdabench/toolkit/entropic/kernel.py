@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from otdabench.api.matrices import LazyMatrix, Matrix, empty, row_blocks
@@ -19,24 +18,35 @@ class Kernel:
     It is stored if the cost is, and otherwise computed again for each pass over its rows.
     """
 
-    def __init__(self, cost: Matrix, magnitude: float) -> None:
+    def __init__(self, cost: Matrix) -> None:
         self.like = cost[:1]
         self.shape = cost.shape[0], cost.shape[1]
-        self._cost, self._magnitude = cost, magnitude
+        self._cost, self.magnitude = cost, 0.0
+        """The largest cost, roughly."""
+
         self._slices = row_blocks(*self.shape, self.like.device)
         self._stored = empty(*self.shape, self.like) if isinstance(cost, Tensor) else None
+        self._blocks = None if self._stored is None else [self._stored[r] for r in self._slices]
 
     def absorb(self, offset: Tensor, level: float) -> None:
         # Far below the cost's magnitude, float32 would round the exponent anew at each absorption.
-        self._offset = offset if self._magnitude > 1e5 * level else offset.to(self.like)
+        self._offset = offset if self.magnitude > 1e5 * level else offset.to(self.like)
         self._level = level
-        if self._stored is not None:
-            for rows in self._slices:
-                self._compute(rows, self._stored[rows])
+        for rows, block in zip(self._slices, self._blocks or [], strict=False):
+            self._compute(rows, block)
 
     def __iter__(self) -> Iterator[tuple[slice, Tensor]]:
-        for rows in self._slices:
-            yield rows, self._compute(rows) if self._stored is None else self._stored[rows]
+        return zip(self._slices, self._blocks or map(self._compute, self._slices), strict=True)
+
+    def round_trip(self, scaling: Tensor, row_mass: Tensor) -> tuple[Tensor, Tensor]:
+        """The rows' sums under a scaling, and the unscaled columns' once rows have their mass."""
+        narrow, sums, parts = scaling.to(self.like.dtype), [], []
+        for rows, block in self:
+            sums.append(block.mv(narrow))
+            parts.append(block.T.mv(row_mass[rows] / sums[-1]))
+        if len(parts) == 1:
+            return sums[0], parts[0].double()
+        return torch.cat(sums), torch.stack(parts).sum(dim=0, dtype=torch.float64)
 
     def column_peaks(self) -> Tensor:
         """The logarithm of each column's largest entry, even where that was zeroed."""
@@ -66,6 +76,7 @@ class Kernel:
         return exponent.mul_(1 / (self._level * math.log(2)))
 
     def _compute(self, rows: slice, out: Tensor | None = None) -> Tensor:
-        exponent = self._exponent(rows, out).clamp_min_(_LEAST_EXPONENT - 1).to(self.like)
-        entries = torch.exp2(exponent, out=exponent if out is None else out)
-        return F.threshold(entries, 2.0**_LEAST_EXPONENT, 0, inplace=True)
+        exponent = torch.threshold_(self._exponent(rows, out), _LEAST_EXPONENT, -math.inf).to(
+            self.like
+        )
+        return torch.exp2(exponent, out=exponent if out is None else out)

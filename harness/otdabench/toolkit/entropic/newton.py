@@ -8,10 +8,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from otdabench.api.matrices import places_of
+from otdabench.api.matrices import inner_products, places_above
 from otdabench.toolkit.entropic.kernel import Kernel
+from otdabench.toolkit.entropic.semidual import Point
 
-_MAX_COLUMNS_FACTORED = 200
+MAX_COLUMNS_FACTORED = 200
 _DENSE_STEPS = 12
 """As many passes over the kernel as it costs to pick out its large entries."""
 
@@ -39,18 +40,21 @@ class NewtonSystem:
         self._kernel, self._row_mass = kernel, row_mass
         self._is_sharp = False
 
-    def solve(
-        self, scaling: Tensor, row_sums: Tensor, damping: Tensor, gap: Tensor, accuracy: float
-    ) -> Tensor:
-        """Solve (Hessian + diag(damping)) · step = gap, to a relative `accuracy`."""
-        if len(gap) <= _MAX_COLUMNS_FACTORED:
+    def contested(self, point: Point) -> Tensor:
+        """The Hessian's diagonal, as a share of the mass that each column receives."""
+        return 1 - self._loops(point.shift.exp(), point.row_sums) / point.received
+
+    def solve(self, point: Point, damping: Tensor, gap: Tensor, enough: float) -> Tensor:
+        """Solve (Hessian + diag(damping)) · step = gap, to an L1 residual of `enough`."""
+        scaling, row_sums = point.shift.exp(), point.row_sums.double()
+        if len(gap) <= MAX_COLUMNS_FACTORED:
             matrix = self._matrix(scaling, row_sums)
             matrix.diagonal().add_(damping)
             return torch.cholesky_solve(gap[:, None], torch.linalg.cholesky_ex(matrix).L)[:, 0]
         sparse = self._sparse(scaling, row_sums) if self._is_sharp else None
-        laplacian = sparse or self._dense(scaling, row_sums)
+        laplacian = sparse or self._dense(scaling, row_sums, point.received)
         steps = _MAX_STEPS if self._is_sharp else _DENSE_STEPS
-        step, solved = _conjugate_gradients(laplacian, damping, gap, accuracy, steps)
+        step, solved = _conjugate_gradients(laplacian, damping, gap, enough, steps)
         self._is_sharp |= not solved
         return step
 
@@ -60,13 +64,13 @@ class NewtonSystem:
         links = like.new_zeros(len(scaling), len(scaling))
         for rows, block in self._kernel:
             root = F.threshold((block * narrow).mul_(weights[rows, None]), 1e-15, 0, inplace=True)
-            links.addmm_(root.T, root)
+            links += inner_products(root.T, root.T)
         # A diagonal that is summed from the links keeps the matrix definite despite rounding.
         matrix = links.double().fill_diagonal_(0).neg_()
         matrix.diagonal().sub_(matrix.sum(dim=1))
         return matrix
 
-    def _dense(self, scaling: Tensor, row_sums: Tensor) -> _Laplacian:
+    def _dense(self, scaling: Tensor, row_sums: Tensor, received: Tensor) -> _Laplacian:
         like = self._kernel.like
         weights = (self._row_mass / row_sums.square()).to(like)
 
@@ -76,11 +80,14 @@ class NewtonSystem:
                 total += (block @ narrow).mul_(weights[rows]) @ block
             return scaling * total
 
-        degrees, loops = torch.zeros_like(scaling), torch.zeros_like(scaling)
+        return _Laplacian(received, self._loops(scaling, row_sums), links)
+
+    def _loops(self, scaling: Tensor, row_sums: Tensor) -> Tensor:
+        weights = (self._row_mass / row_sums / row_sums).to(self._kernel.like)
+        loops = torch.zeros_like(scaling)
         for rows, block in self._kernel:
-            degrees += (self._row_mass[rows] / row_sums[rows]).to(like) @ block
             loops += weights[rows] @ block.square()
-        return _Laplacian(scaling * degrees, scaling.square() * loops, links)
+        return scaling.square() * loops
 
     def _sparse(self, scaling: Tensor, row_sums: Tensor) -> _Laplacian | None:
         """The system of the plan's large entries, unless they are too many to be of help."""
@@ -89,7 +96,7 @@ class NewtonSystem:
         found, room = [], min(count * width // 8, _MAX_SPARSE_ENTRIES)
         for rows, block in self._kernel:
             scaled = block * narrow
-            places = places_of(scaled > least[rows, None])
+            places = places_above(scaled, least[rows])
             found.append((places + rows.start * width, scaled.view(-1)[places]))
             if (room := room - len(places)) < 0:
                 return None
@@ -111,19 +118,19 @@ class NewtonSystem:
 
 
 def _conjugate_gradients(
-    laplacian: _Laplacian, damping: Tensor, target: Tensor, accuracy: float, steps: int
+    laplacian: _Laplacian, damping: Tensor, target: Tensor, enough: float, steps: int
 ) -> tuple[Tensor, bool]:
     degrees = laplacian.degrees + damping
     diagonal = torch.maximum(degrees - laplacian.loops, damping)
     solution, residual = torch.zeros_like(target), target.clone()
     direction = residual / diagonal
-    energy, enough = residual @ direction, accuracy * float(target.abs().sum())
+    energy = residual @ direction
     for step in range(1, steps + 1):
         image = degrees * direction - laplacian.links(direction)
         length = (energy / (direction @ image)).nan_to_num(0, 0, 0).clamp_min(0)
         solution.addcmul_(length, direction)
         residual.addcmul_(length, image, value=-1)
-        if step % 2 == 0 and float(residual.abs().sum()) <= enough:
+        if step % 4 == 0 and float(residual.abs().sum()) <= enough:
             return solution, True
         preconditioned = residual / diagonal
         energy, previous = residual @ preconditioned, energy
