@@ -2,12 +2,11 @@
 
 from functools import cache
 
-import torch
 from pydantic import PositiveFloat
 from torch import Tensor
 
 import otdabench as ob
-from otdabench.toolkit.numerics import mean_of
+from otdabench.toolkit.numerics import mean_of, product
 from otdabench.toolkit.quadratic import quadratic_transport
 from otdabench.toolkit.ridge import Ridge
 from otdabench_plugins.solvers.options import JointLinear, Quadratic
@@ -32,15 +31,19 @@ class Otlin(Quadratic, JointLinear):
         end = self.bias * mean_of(problem.anchors, problem.anchor_mass)
         ridge = Ridge(rows, origin, self.eta_for(problem))
         anchors = (problem.anchors - end).to(ridge.dtype)
-        # Only the anchors' inner products matter, so few anchors need only as few coordinates.
-        compact = anchors if len(anchors) >= len(origin) else torch.linalg.qr(anchors.T, "r").R.T
-        weighted = compact.T * (len(rows) / self.mu)
+        weighted = anchors.T * (len(rows) / self.mu)
+        gram = anchors @ weighted if len(anchors) < 1.3 * len(origin) else None
+
+        def gradient(plan: Tensor) -> Tensor:
+            if gram is None:
+                return product(ridge.residual(plan, anchors), weighted).to(cost)
+            return ridge.residual(plan, gram).to(cost)
 
         found = quadratic_transport(
             cost - ridge.residual_of_rows(anchors.T / self.mu).to(cost),
             problem.row_mass,
             problem.anchor_mass,
-            lambda plan: (ridge.residual(plan, compact) @ weighted).to(cost),
+            gradient,
             self.tolerance * problem.spread,
             self.max_iterations,
         )
