@@ -1,3 +1,5 @@
+import warnings
+
 import pytest
 import torch
 from hypothesis import given
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
 import otdabench as ob
+from otdabench.progress import listening
 from otdabench.toolkit import logistic
 from otdabench.toolkit.logistic import fit_logistic
 
@@ -16,7 +19,7 @@ def sample(rows, dimensions):
     return torch.randn(4, dimensions)[labels] / 10 + noise + 5, labels
 
 
-@pytest.mark.parametrize("shape", [(20, 60), (200, 10)])
+@pytest.mark.parametrize("shape", [(20, 60), (200, 10), (2500, 10)])
 @pytest.mark.parametrize("c", [0.1, 10])
 def test_it_agrees_with_scikit_learn(shape, c):
     features, labels = sample(*shape)
@@ -48,6 +51,21 @@ def test_absent_classes_are_never_predicted():
 def test_equal_rows_give_the_commonest_class(labels):
     layer = fit_logistic(torch.ones(len(labels), 3), torch.tensor(labels), 3)
     assert layer(torch.zeros(1, 3)).argmax() == 1
+
+
+def test_float64_finishes_what_float32_cannot(monkeypatch):
+    monkeypatch.setattr(logistic, "_TOLERANCE", 1e-11)
+    features, labels = sample(2500, 5)
+    with warnings.catch_warnings(action="error"):
+        shares = fit_logistic(features, labels, 4)(features).softmax(dim=1)
+    assert shares.mean(dim=0).tolist() == pytest.approx([0.25] * 4, abs=1e-4)
+
+
+def test_it_shows_progress_and_then_ends_it():
+    seen = []
+    with listening(lambda _, done, total: seen.append(done / total)):
+        fit_logistic(*sample(50, 5), 4)
+    assert seen[0] == 0 < seen[-2] < seen[-1] == 1
 
 
 def test_stopping_short_is_reported(monkeypatch):

@@ -1,19 +1,26 @@
 """Multinomial logistic regression, solved to convergence."""
 
+import math
 import warnings
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
-from otdabench.api.matrices import in_float64
+from otdabench.api.matrices import full_precision, in_float64, inner_products, row_blocks
 from otdabench.api.scales import mean_of, pulled_in, without_outliers
 from otdabench.errors import Unconverged
 from otdabench.toolkit.axes import principal_axes
+from otdabench.toolkit.lbfgs import minimise
 
 _MAX_ITERATIONS = 2000
+_PATIENCE = 25
 _TOLERANCE = 1e-6
 _TYPICAL_CURVATURE = 0.001
 """Of one row's loss near the optimum. It affects the speed only."""
+
+_ROWS_FOR_FLOAT32 = 2000
+"""From this many on, the search is in float32, which is several times as quick."""
 
 _ROUNDING = 1e-12
 _ABSENT_LOGIT = -30.0
@@ -31,53 +38,76 @@ def fit_logistic(
     rows = in_float64(features.detach())
     usual = without_outliers(rows)
     centre = mean_of(usual)
-    spread = float((usual - centre).norm()) / usual.numel() ** 0.5 or 1.0
-    rows = pulled_in(rows) - centre
-    rows /= spread
+    spread = float(usual.dist(centre)) / usual.numel() ** 0.5 or 1.0
+    is_tall = len(rows) >= max(_ROWS_FOR_FLOAT32, rows.shape[1])
+    rows = (rows if usual is rows else pulled_in(rows)) - centre
+    rows = rows.div_(spread).to(torch.float32 if is_tall else torch.float64)
     present, targets = labels.to(rows.device).unique(return_inverse=True)
-    row_weights = torch.ones_like(rows[:, 0]) if weights is None else in_float64(weights)
+    row_weights = torch.ones_like(rows[:, 0]) if weights is None else in_float64(weights).to(rows)
 
-    axes, energies = principal_axes(rows, rows.shape[1], _ROUNDING)
-    spanned = energies > 2 * _ROUNDING * energies[-1]
-    axes, energies = axes[:, spanned], energies[spanned]
+    axes, energies = _axes(rows)
     scales = (_TYPICAL_CURVATURE * energies + 1 / c).rsqrt()
     axes *= scales
     constant = (_TYPICAL_CURVATURE * len(rows)) ** -0.5
-    design = nn.functional.pad(rows @ axes, (0, 1), value=constant)
+    design = rows.new_full((len(rows), len(scales) + 1), constant)
+    with full_precision(rows.device):
+        for block in row_blocks(len(rows), len(scales), rows.device, least=1024):
+            design[block, :-1] = inner_products(rows[block], axes.T.to(rows))
     penalty = nn.functional.pad(scales.square() / c, (0, 1))
     solution = _minimise(design, targets, row_weights, penalty)
 
-    weight = rows.new_zeros(classes, rows.shape[1])
+    weight = centre.new_zeros(classes, rows.shape[1])
     weight[present] = solution[:, :-1] @ axes.T / spread * rows.any(dim=0)
-    bias = rows.new_full((classes,), _ABSENT_LOGIT)
+    bias = centre.new_full((classes,), _ABSENT_LOGIT)
     bias[present] = solution[:, -1] * constant
     layer = nn.Linear(rows.shape[1], classes).requires_grad_(False)
     layer.load_state_dict({"weight": weight, "bias": bias - weight @ centre})
     return layer.to(features)
 
 
+def _axes(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """Orthonormal axes that span the rows, and the rows' sum of squares along each."""
+    if rows.dtype == torch.float32:  # These are all the axes, so they need not be exact.
+        gram = sum(inner_products(block.T, block.T).double() for block in rows.split(4096))
+        energies, axes = torch.linalg.eigh(gram)
+        return axes, energies.clamp_min(0)
+    axes, energies = principal_axes(rows, rows.shape[1], _ROUNDING)
+    spanned = energies > 2 * _ROUNDING * energies[-1]
+    return axes[:, spanned], energies[spanned]
+
+
 def _minimise(design: Tensor, targets: Tensor, row_weights: Tensor, penalty: Tensor) -> Tensor:
     """Coefficients, a row a class, for a design whose columns are scaled to like curvature."""
-    wanted = nn.functional.one_hot(targets).T.to(design)
-    solution = design.new_zeros(len(wanted), design.shape[1])
-    tolerance = _TOLERANCE * len(design) ** 0.5
-    optimiser = torch.optim.LBFGS(
-        [solution],
-        max_iter=_MAX_ITERATIONS,
-        tolerance_grad=tolerance,
-        tolerance_change=0,
-        history_size=10,
-        line_search_fn="strong_wolfe",
-    )
-
-    def objective() -> Tensor:
-        log_shares = (solution @ design.T).log_softmax(dim=0)
-        solution.grad = ((log_shares.exp() - wanted) * row_weights) @ design + penalty * solution
-        entropy = -(log_shares * wanted).sum(dim=0) @ row_weights
-        return entropy + (penalty * solution.square()).sum() / 2
-
-    optimiser.step(objective)
-    objective()
-    if solution.grad is not None and solution.grad.abs().max() > tolerance:
+    solution = penalty.new_zeros((int(targets.max()) + 1) * len(penalty))
+    limits = _TOLERANCE * len(design) ** 0.5, _MAX_ITERATIONS
+    # Where float32's rounding stalls the search, float64 finishes it.
+    for dtype in dict.fromkeys([design.dtype, torch.float64]):
+        objective = partial(_objective, design.to(dtype), targets, row_weights.to(dtype), penalty)
+        patience = _PATIENCE if dtype == torch.float32 else _MAX_ITERATIONS
+        with full_precision(design.device):
+            solution, done = minimise(objective, solution, *limits, patience, "logistic regression")
+        if done:
+            break
+    else:
         warnings.warn("logistic regression stopped short of its optimum", Unconverged, stacklevel=2)
-    return solution.detach()
+    return solution.view(-1, len(penalty))
+
+
+def _objective(
+    design: Tensor, targets: Tensor, row_weights: Tensor, penalty: Tensor, flat: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The penalised loss and its gradient, summed in float64 over blocks that stay in the cache."""
+    solution = flat.view(-1, len(penalty))
+    narrow, gradient = solution.to(design), penalty * solution
+    value = gradient.view(-1).dot(flat) / 2
+    for rows in row_blocks(len(design), len(solution), design.device):
+        block, classes, weights = design[rows], targets[None, rows], row_weights[None, rows]
+        logits = inner_products(narrow, block)
+        logits -= logits.amax(dim=0)
+        own = logits.gather(0, classes)
+        shares = logits.clamp_min_(_ABSENT_LOGIT).mul_(1 / math.log(2)).exp2_()
+        sums = shares.sum(dim=0)
+        value += ((sums.log() - own) * weights).sum(dtype=torch.float64)
+        residuals = shares.mul_(weights / sums).scatter_add_(0, classes, -weights)
+        gradient += inner_products(residuals, block.T)
+    return value, gradient.view(-1)
