@@ -10,6 +10,7 @@ methods:
   - baseline: source-only
     published: convex-energy/1
   - baseline: [nearest-neighbour, nearest-mean, linear-probe]
+  - baseline: {use: linear-probe, fit_on: both}
   - generator: [source, {use: convex-ebm, step_size: 0.2}]
     solver:
       - emd

@@ -6,6 +6,8 @@ shots: [10]
 seeds: 3
 methods:
   - baseline: [source-only, nearest-neighbour, nearest-mean, linear-probe]
+  - baseline: {use: linear-probe, fit_on: both}
+  - baseline: {use: shot, target_labels: true}
   - baseline:
       - &end-to-end {use: dann, mode: end-to-end, learning_rate: 0.03, backbone_rate: 1, augment: shift}
       - {<<: *end-to-end, use: cdan}

@@ -16,6 +16,8 @@ shots: [10]
 seeds: 5
 methods:
   - baseline: [source-only, nearest-neighbour, nearest-mean, linear-probe]
+  - baseline: {use: linear-probe, fit_on: both}
+  - baseline: {use: shot, target_labels: true}
   - generator: {use: fsgd, epsilon: 0.45}
     solver: [emd, sinkhorn, otlin, {use: emd, shares: estimated}]
   - baseline:

@@ -5,4 +5,6 @@ tasks: [usps -> mnist, mnist -> mnist-m, mnist -> svhn-gray]
 backbones: [resnet18]
 methods:
   - baseline: [source-only, nearest-neighbour, nearest-mean, linear-probe]
+  - baseline: {use: linear-probe, fit_on: both}
+  - baseline: {use: shot, target_labels: true}
   - baseline: [refined-transport, {use: transport-match, steps: 400}]

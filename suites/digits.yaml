@@ -11,6 +11,8 @@ shots: [3, 10]
 seeds: 5
 methods:
   - baseline: [source-only, nearest-neighbour, nearest-mean, linear-probe]
+  - baseline: {use: linear-probe, fit_on: both}
+  - baseline: {use: shot, target_labels: true}
   - baseline: {use: source-transport, solver: gaussian}
   - solver: [emd, sinkhorn]
   - generator: {use: fsgd, epsilon: 0.45}

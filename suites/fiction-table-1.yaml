@@ -14,6 +14,7 @@ methods:
   - baseline: source-only
     published: source-fiction/1
   - baseline: [nearest-neighbour, nearest-mean, linear-probe]
+  - baseline: {use: linear-probe, fit_on: both}
   - solver: [w2gn, mm-r]
     published: source-fiction/1
   - generator: [source, {use: fsgd, epsilon: 0.45, steps: 50}]

@@ -15,6 +15,7 @@ methods:
   - baseline: source-only
     published: source-fiction/3
   - baseline: [nearest-neighbour, nearest-mean, linear-probe]
+  - baseline: {use: linear-probe, fit_on: both}
   - generator: [source, {use: fsgd, epsilon: 0.45, steps: 50}]
     solver:
       - {use: emd, mask: attract, label: emd}

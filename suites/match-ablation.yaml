@@ -4,6 +4,7 @@ extends: digits-match
 tasks: [mnist -> mnist-m, mnist -> svhn-gray]
 methods:
   - baseline: [source-only, nearest-neighbour, linear-probe]
+  - baseline: {use: linear-probe, fit_on: both}
   - baseline:
       - &short {use: transport-match, steps: 600}
       - {<<: *short, warm_up: 1, smoothing: 0}

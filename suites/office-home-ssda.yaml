@@ -29,3 +29,9 @@ methods:
   # `fine-tune` with labels is the papers' S+T.
   - baseline: {use: [fine-tune, mme, shot], target_labels: true}
   - baseline: refined-transport
+  # The rivals, at the best settings of `rivals-tuning`.
+  - baseline:
+      - {use: spl, power: 0.5, centre_domains: true}
+      - label-propagation
+      - {use: mcc, batch_size: 96, weight: 3, learning_rate: 0.03, target_labels: true}
+      - {use: adamatch, batch_norm: per-domain, target_labels: true}

@@ -29,3 +29,12 @@ methods:
   - generator: source
     solver: [emd, sinkhorn]
   - baseline: [dann, shot, refined-transport]
+  # The rivals, at the best settings of `rivals-tuning`.
+  - baseline:
+      - {use: spl, dimensions: 1024}
+      - {use: spl, power: 0.5, centre_domains: true}
+      - label-propagation
+      - {use: shot, steps: 1200}
+      - {use: mcc, batch_size: 96, weight: 3, learning_rate: 0.03}
+      - deepjdot
+      - {use: adamatch, batch_norm: per-domain}

@@ -5,6 +5,7 @@ shots: [3]
 seeds: 3
 methods:
   - baseline: [source-only, nearest-neighbour, nearest-mean, linear-probe]
+  - baseline: {use: linear-probe, fit_on: both}
   # The matched controls: each network, trained for the same steps on labelled rows alone.
   - baseline:
       - {use: fine-tune, target_labels: [false, true]}
@@ -23,3 +24,8 @@ methods:
       - {use: shot, target_labels: true}
       - {use: transport-match, mode: features, steps: 600}
       - refined-transport
+  # The rivals, at the best settings of `rivals-tuning`.
+  - baseline:
+      - {use: mcc, batch_size: 96, weight: 3, learning_rate: 0.03}
+      - deepjdot
+      - {use: adamatch, batch_norm: per-domain}

@@ -29,3 +29,17 @@ tasks:
   - amazon-20 -> dslr
   - dslr-20 -> amazon
   - webcam-20 -> amazon
+methods:
+  - baseline: source-only
+  - baseline: {use: [nearest-neighbour, nearest-mean], fit_on: source}
+  - baseline: {use: linear-probe, fit_on: both}
+  - baseline: {use: source-transport, solver: emd}
+  - generator: source
+    solver: [emd, sinkhorn]
+  - baseline: [dann, shot, refined-transport]
+  # The rivals, at the best settings of `rivals-tuning` and `rivals-tuning-open`.
+  - baseline:
+      - {use: spl, power: 0.5, centre_domains: true}
+      - label-propagation
+      - {use: mcc, batch_size: 96, weight: 3, learning_rate: 0.03}
+      - osbp

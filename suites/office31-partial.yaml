@@ -25,3 +25,16 @@ tasks:
   - amazon -> dslr-10
   - dslr -> amazon-10
   - webcam -> amazon-10
+methods:
+  - baseline: source-only
+  - baseline: {use: [nearest-neighbour, nearest-mean], fit_on: source}
+  - baseline: {use: linear-probe, fit_on: both}
+  - baseline: {use: source-transport, solver: emd}
+  - generator: source
+    solver: [emd, sinkhorn]
+  - baseline: [dann, shot, refined-transport]
+  # The rivals, at the best settings of `rivals-tuning-partial`.
+  - baseline:
+      - {use: spl, power: 0.5}
+      - {use: label-propagation, class_mass: false, smoothing: 0.97}
+      - {use: iwan, entropy_weight: 0.3}

@@ -3,6 +3,8 @@ description: Unsupervised Office-31 as a paper's table, below published rivals.
 extends: office31-uda
 methods:
   - baseline: [source-only, dann, shot, refined-transport]
+  - baseline: {use: nearest-neighbour, fit_on: source}
+  - baseline: {use: linear-probe, fit_on: both}
   - generator: source
     solver: emd
 tables:

@@ -12,6 +12,8 @@ shots: [3, 10]
 seeds: 5
 methods:
   - baseline: [source-only, nearest-neighbour, nearest-mean, linear-probe]
+  - baseline: {use: linear-probe, fit_on: both}
+  - baseline: {use: shot, target_labels: true}
   - baseline: {use: source-transport, solver: [emd, gaussian]}
   - generator: [source, {use: fsgd, epsilon: 0.45}]
     solver: [emd, sinkhorn, sinkhorn-lpl1, sinkhorn-l1l2, otlin]
@@ -20,3 +22,8 @@ methods:
   - generator: {use: fsgd, epsilon: 0.45}
     solver: {use: emd, shares: estimated}
   - baseline: refined-transport
+  # The rivals, at the best settings of `rivals-tuning`.
+  - baseline:
+      - {use: spl, power: 0.5, centre_domains: true}
+      - label-propagation
+      - {use: mcc, batch_size: 96, weight: 3, learning_rate: 0.03, target_labels: true}

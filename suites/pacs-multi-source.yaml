@@ -15,3 +15,9 @@ methods:
   - generator: source
     solver: [emd, sinkhorn]
   - baseline: [dann, shot]
+  # The rivals, at the best settings of `rivals-tuning`.
+  - baseline:
+      - {use: spl, power: 0.5, centre_domains: true}
+      - label-propagation
+      - {use: shot, steps: 1200}
+      - {use: mcc, batch_size: 96, weight: 3, learning_rate: 0.03}

@@ -22,10 +22,16 @@ backbones: [resnet18]
 shots: [0, 3]
 seeds: 3
 methods:
-  - baseline: [source-only, nearest-mean]
+  - baseline: [source-only, nearest-neighbour, nearest-mean]
   - baseline: {use: linear-probe, fit_on: [target, both]}
   - generator: fsgd
     solver: emd
   - generator: source
     solver: sinkhorn
   - baseline: {use: shot, target_labels: [false, true]}
+  # The rivals, at the best settings of `rivals-tuning`.
+  - baseline:
+      - {use: spl, power: 0.5, centre_domains: true}
+      - label-propagation
+      - {use: shot, steps: 1200}
+      - {use: mcc, batch_size: 96, weight: 3, learning_rate: 0.03, target_labels: true}

@@ -6,6 +6,7 @@ shots: [10]
 seeds: 5
 methods:
   - baseline: [source-only, nearest-neighbour, nearest-mean, linear-probe]
+  - baseline: {use: linear-probe, fit_on: both}
   - generator: [source, identity, fsgd]
     solver: [emd, sinkhorn]
   - baseline: refined-transport
