@@ -14,6 +14,7 @@ warmup: 1
 repeats: 3
 methods:
   - baseline: [source-only, nearest-neighbour, nearest-mean, linear-probe]
+  - baseline: {use: linear-probe, fit_on: both}
   - generator: {use: fsgd, epsilon: 0.45}
     solver:
       - emd

@@ -16,16 +16,19 @@ from otdabench_plugins.solvers.options import Entropic, Grouped, JointLinear, cl
 class Stock(ob.Solver):
     """An estimator of `ot.da`, fitted in float64. Its cost and weights are twice ours."""
 
-    backend: Literal["numpy", "torch"] = "numpy"
-    """The arrays that POT is given. Only `torch` keeps them on a GPU."""
+    backend: Literal["auto", "numpy", "torch"] = "auto"
+    """The arrays that POT is given. `auto` is NumPy's on the CPU, and torch's on a GPU."""
 
     max_iterations: PositiveInt | None = None
     """The estimator's `max_iter`, or `max_inner_iter` for a group penalty. By default POT's."""
 
     limit_name: ClassVar[str] = "max_iter"
 
+    def uses_torch(self, device: torch.device) -> bool:
+        return self.backend == "torch" or (self.backend == "auto" and device.type != "cpu")
+
     def array(self, tensor: Tensor) -> Any:
-        return tensor.double() if self.backend == "torch" else tensor.cpu().double().numpy()
+        return tensor.double() if self.uses_torch(tensor.device) else tensor.cpu().double().numpy()
 
     def limit(self) -> dict[str, int]:
         return {self.limit_name: self.max_iterations} if self.max_iterations else {}
@@ -63,7 +66,7 @@ class _Coupler(Stock):
                 plan, mapped = estimator.coupling_, estimator.transform(Xs=rows[0])
             else:
                 plan, mapped = estimator.coupling_.T, estimator.inverse_transform(Xt=rows[0])
-        on_cpu = self.backend == "numpy" or "result_code" in estimator.log_
+        on_cpu = not self.uses_torch(problem.rows.device) or "result_code" in estimator.log_
         finished = estimator.log_.get("result_code", 1) == 1
         return replace(_judged(plan, mapped, problem, finished), on_cpu=on_cpu)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
-from otdabench.errors import InputError, unknown
+from otdabench import InputError, unknown
 from otdabench.report.boards import Board, Item, plugin_names
 from otdabench.report.document import grouped
 from otdabench.report.tables import RawLatex, TableSpec, is_match
