@@ -1,12 +1,17 @@
 name: refined-ablation-office31
-description: What each part of refined-transport adds, on the tasks of `office31`.
+description: What each part of refined-transport adds, on unsupervised Office-31.
 extends: refined-ablation
+datasets:
+  amazon: {use: office31/amazon, split: none}
+  dslr: {use: office31/dslr, split: none}
+  webcam: {use: office31/webcam, split: none}
 tasks:
-  - office31/amazon -> office31/webcam
-  - office31/amazon -> office31/dslr
-  - office31/webcam -> office31/amazon
-  - office31/webcam -> office31/dslr
-  - office31/dslr -> office31/amazon
-  - office31/dslr -> office31/webcam
+  - amazon -> webcam
+  - dslr -> webcam
+  - webcam -> dslr
+  - amazon -> dslr
+  - dslr -> amazon
+  - webcam -> amazon
 backbones: [resnet50]
-shots: [3, 10]
+shots: [0]
+seeds: 1

@@ -1,16 +1,15 @@
 name: refined-ablation
-description: What each part of refined-transport adds, on the tasks of `digits`.
-extends: digits
-shots: [10]
+description: What each part of refined-transport adds, on the two digit tasks of `quickstart`.
+extends: quickstart
+shots: [0, 3]
 seeds: 3
 methods:
-  - baseline: [source-only, nearest-neighbour, linear-probe]
+  - baseline: source-only
   - baseline:
       - refined-transport
+      - {use: refined-transport, source_rows: false}
       - {use: refined-transport, whitening: 0}
-      - {use: refined-transport, walk_steps: 0, smoothing: 0}
-      - {use: refined-transport, source_beliefs: false}
-      - {use: refined-transport, relaxation: 0, shares: uniform}
-      - {use: refined-transport, shares: uniform}
-      - {use: refined-transport, doubt: 0}
+      - {use: refined-transport, smoothing: 0}
       - {use: refined-transport, rounds: 0}
+      - {use: refined-transport, shares: [uniform, free]}
+      - {use: refined-transport, relaxation: 0, shares: uniform}

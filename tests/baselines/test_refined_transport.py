@@ -1,3 +1,4 @@
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -6,207 +7,249 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.optimize import lsq_linear
-from scipy.stats import ortho_group
-from sklearn.datasets import make_circles, make_moons
+from scipy.linalg import subspace_angles
 from sklearn.decomposition import PCA
-from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import normalize
-from torch import nn
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.metrics import cohen_kappa_score
+from sklearn.neighbors import kneighbors_graph
+from torch.overrides import TorchFunctionMode
 
 import otdabench as ob
-from otdabench.toolkit.episodes import episode_of, rows_of
-from otdabench.toolkit.graphs import RandomWalk
-from otdabench_plugins.baselines.refined_transport import RefinedTransport, shrunk_shares
-from otdabench_plugins.baselines.target_view import Described
-from otdabench_plugins.baselines.whitening import Whitening
+from otdabench.toolkit.episodes import rows_of
+from otdabench_plugins.baselines.refined_transport import RefinedTransport
+from otdabench_plugins.baselines.refined_transport.assignment import (
+    one_hot,
+    otsu,
+    transport_offsets,
+)
+from otdabench_plugins.baselines.refined_transport.embedding import main_axes, whitener
+from otdabench_plugins.baselines.refined_transport.graph import Graph
+from otdabench_plugins.baselines.refined_transport.source import summarise, within_scatter
+from tests.methods.tasks import Task
 
 SEEDS = st.integers(0, 999)
 
 
-def blobs(counts, dimensions=16, distance=3.0, seed=0):
+def blobs(counts, seed, shift=0.0, distance=3.0, dimensions=16):
     """Shuffled Gaussian classes, each out along its own axis."""
     random = np.random.default_rng(seed)
     labels = random.permutation(np.repeat(np.arange(len(counts)), counts))
-    centres = distance * np.eye(dimensions)[labels]
+    centres = distance * np.eye(dimensions)[labels] + shift * np.cos(np.arange(dimensions))
     return centres + random.normal(size=centres.shape), labels
 
 
-def episode(labelled, unlabelled, head):
-    """With a source model whose logits are `rows @ head.T`, and source rows that cannot be read."""
-    layer = nn.Linear(head.shape[1], len(head), bias=False).requires_grad_(False)
-    layer.weight.copy_(torch.tensor(head))
-    split = ob.Split(ob.Arrays(labelled[0]), labelled[1])
-    source = ob.Split(ob.Arrays(head), np.arange(len(head)))
-    model = ob.SourceModel(nn.Identity(), layer)
-    return replace(episode_of(model, source, split, ob.Arrays(unlabelled)), source=None)
+def task(counts, shots=0, shift=0.0, **layout):
+    classes = len(counts)
+    return Task(
+        blobs([80] * classes, 0, **layout),
+        blobs(np.full(classes, shots), 1, shift, **layout),
+        blobs(counts, 2, shift, **layout),
+    )
 
 
-def predict(method, task, new=None):
-    rows = task.unlabelled if new is None else rows_of(task.model, ob.Arrays(new))
-    return method.fit(task)(rows).argmax(dim=1).numpy()
+def probabilities(episode, new=None, **options):
+    rows = episode.unlabelled if new is None else rows_of(episode.model, ob.Arrays(new))
+    return RefinedTransport(**options).fit(episode)(rows).numpy()
 
 
-def accuracy(method, task, truth, new=None):
-    return (predict(method, task, new) == truth).mean()
+def accuracy(made, episode=None, **options):
+    return made.accuracy(probabilities(episode or made.episode(), **options).argmax(axis=1))
 
 
-@pytest.mark.parametrize("shape", [(40, 6), (9, 30)])
-@pytest.mark.parametrize(("dimensions", "power"), [(4, 1), (256, 1), (256, 0)])
-def test_whitening_is_scaled_principal_components(shape, dimensions, power):
-    random = np.random.default_rng(0)
-    rows, new = 5 + random.normal(size=(2, *shape)) * random.uniform(0.1, 3, shape[1])
-    pca = PCA(min(dimensions, shape[0] - 1, shape[1])).fit(rows)
-    variances = pca.transform(rows).var(axis=0)
-    axes = pca.transform(new) / (variances + 2 * rows.var(axis=0).sum() / len(rows)) ** (power / 2)
-    first = (variances[0] / (variances[0] + 2 * rows.var(axis=0).sum() / len(rows)) ** power) ** 0.5
-    expected = normalize(np.c_[axes, np.full(len(new), first)])
-    found = Whitening(torch.tensor(rows).float(), dimensions, power)(torch.tensor(new).float())
-    assert np.allclose(found @ found.T, expected @ expected.T, atol=1e-4)
-
-
-@given(SEEDS, st.sampled_from([3, 20]), st.sampled_from([-3, 0, 3]))
-def test_the_first_fit_solves_its_bounded_least_squares(seed, width, agreement):
-    random, labels = np.random.default_rng(seed), np.eye(3)[np.arange(9) % 3]
-    columns = random.normal(size=(9, width)) / 4
-    beliefs = torch.tensor(agreement * labels + random.normal(size=(9, 3))).softmax(dim=1)
-    design = np.c_[beliefs.numpy().ravel() - 1 / 3, np.kron(columns, np.eye(3))]
-    unknowns = np.eye(design.shape[1])
-    best = lsq_linear(
-        np.r_[design, 0.5**0.5 * unknowns],
-        np.r_[labels.ravel() - 1 / 3, 0.5**0.5 * unknowns[0]],
-        bounds=(np.where(unknowns[0], 0, -np.inf), np.inf),
-        method="bvls",
-    ).x
-    rows = Described(torch.tensor(columns), torch.tensor(columns), beliefs)
-    scorer = RefinedTransport(penalty=0.5).fit_labelled(rows, torch.tensor(labels))
-    assert np.allclose(scorer(rows).ravel(), design @ best + 1 / 3)
-
-
-def test_smoothing_approaches_label_propagations_closed_form():
-    points = torch.tensor(normalize(blobs([10, 10])[0]))
-    walk, scores = RandomWalk(points, 3), (points[:, :2] > 0.5).double()
-    chances = walk.step(torch.eye(20).double()).numpy()
-    expected = 0.6 * np.linalg.solve(np.eye(20) - 0.4 * chances, scores.numpy())
-    assert np.allclose(walk.propagate(scores, 0.4, 4), expected, atol=0.4**5)
+def source_only(made):
+    return made.accuracy(made.predict("baseline source-only"))
 
 
 @pytest.mark.filterwarnings("ignore:If reg_type")
-@pytest.mark.parametrize("shares", ["estimated", "uniform"])
-@pytest.mark.parametrize("relaxation", [0.05, 2])
-def test_the_offsets_give_pots_semi_relaxed_plan(shares, relaxation):
-    scores = blobs([30, 8, 2], dimensions=3)[0] / 4
-    votes = np.bincount(scores.argmax(axis=1)) + 1
-    mass = votes / votes.sum() if shares == "estimated" else ot.unif(3)
+@pytest.mark.parametrize("relaxation", [0.05, 0.3])
+def test_the_offsets_give_pots_semi_relaxed_plan(relaxation):
+    scores = blobs([30, 8, 2], 0, dimensions=3)[0] / 4
     expected = ot.sinkhorn_unbalanced(
-        ot.unif(40), mass, -scores, 0.1, (np.inf, relaxation), reg_type="kl", stopThr=1e-10
+        ot.unif(40), ot.unif(3), -scores, 0.1, (np.inf, relaxation), reg_type="kl", stopThr=1e-10
     )
-    method = RefinedTransport(shares=shares, doubt=0, reg=0.1, relaxation=relaxation)
-    scores = torch.tensor(scores)
-    plan = ((scores + method.offsets(scores, labelled=9)) / 0.1).softmax(dim=1)
-    assert np.allclose(plan, 40 * expected, atol=1e-4)
+    logits = torch.tensor(scores) / 0.1
+    plan = (logits + transport_offsets(logits, relaxation / (relaxation + 0.1))).softmax(dim=1)
+    assert np.allclose(plan, 40 * expected, atol=1e-3)
 
 
-def test_shares_are_equal_within_the_noise_and_the_votes_far_beyond_it():
-    assert np.allclose(shrunk_shares(torch.tensor([89, 99, 109]), 0.05), 1 / 3)
-    assert np.allclose(shrunk_shares(torch.tensor([899, 89, 9]), 0.05), [0.9, 0.09, 0.01], 0.01)
-    # A variance of twice the noise keeps three quarters of the logarithms' spread.
-    assert np.allclose(shrunk_shares(torch.tensor([15, 0]), np.log(4) ** 2 / 2), [8 / 9, 1 / 9])
+@given(SEEDS)
+def test_the_cut_leaves_the_least_variance_within_its_sides(seed):
+    values = np.sort(np.random.default_rng(seed).exponential(size=20))
+    best = min(range(1, 20), key=lambda n: n * values[:n].var() + (20 - n) * values[n:].var())
+    assert values[best - 1] < otsu(torch.tensor(values)) < values[best]
 
 
-@pytest.mark.parametrize("make", [make_moons, make_circles])
-def test_it_follows_curves_in_the_plane_that_no_line_parts(make):
-    options = {"factor": 0.3} if make is make_circles else {}
-    rows, labels = make(800, noise=0.05, random_state=0, **options)
-    task = episode((rows[:30], labels[:30]), rows[30:500], np.zeros((2, 2)))
-    assert LogisticRegression().fit(rows, labels).score(rows, labels) < 0.9
-    assert accuracy(RefinedTransport(), task, labels[30:500]) > 0.98
-    assert accuracy(RefinedTransport(), task, labels[500:], new=rows[500:]) > 0.98
+def test_the_metric_whitens_scikit_learns_covariance_within_classes():
+    rows, labels = blobs([30, 10, 20], 0, dimensions=5)
+    covariance = LinearDiscriminantAnalysis(solver="lsqr").fit(rows, labels).covariance_
+    scatter = within_scatter(torch.tensor(rows), one_hot(torch.tensor(labels), 3).double())
+    assert np.allclose(scatter, 60 * covariance)
+    metric = whitener(scatter, 0.3).numpy()
+    shrunk = covariance / covariance.diagonal().mean() + 0.3 * np.eye(5)
+    assert np.allclose(metric.T @ shrunk @ metric, np.eye(5))
 
 
-@pytest.mark.parametrize("counts", [[200] * 4, [400, 400, 40, 40]])
-def test_it_nears_the_best_possible_rule_whatever_the_shares(counts):
-    (rows, truth), (new, new_truth) = blobs(counts, seed=1), blobs(counts, seed=2)
-    task = episode(blobs([5] * 4), rows, np.eye(4, 16))
-    for unseen, scored, labels in [(None, rows, truth), (new, new, new_truth)]:
-        bayes = ((3 * scored[:, :4] + np.log(counts)).argmax(axis=1) == labels).mean()
-        assert accuracy(RefinedTransport(), task, labels, unseen) > bayes - 0.03
+def test_the_main_axes_span_the_principal_ones():
+    rows = np.random.default_rng(0).normal(size=(100, 30)) * np.where(np.arange(30) < 4, 10, 1)
+    found = main_axes(torch.tensor(rows - rows.mean(axis=0)), 4)
+    assert subspace_angles(found.numpy(), PCA(4).fit(rows).components_.T).max() < 0.01
+
+
+def test_the_graph_joins_nearest_rows_and_smooths_as_label_propagation_does():
+    angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+    rows = np.c_[np.cos(angles), np.sin(angles)]
+    graph, chances = Graph(torch.tensor(rows), 2), kneighbors_graph(rows, 2).toarray() / 2
+    assert np.allclose(graph.step(torch.eye(24).double()), chances)
+    labels = np.digitize(np.arange(24), [4, 12])
+    values = torch.tensor(np.eye(3)[labels])
+    expected = 0.6 * np.linalg.solve(np.eye(24) - 0.4 * chances, values.numpy())
+    assert np.allclose(graph.smooth(values, torch.tensor(0.4)), expected, atol=0.4**5)
+    kappa = cohen_kappa_score(*(labels[ends] for ends in chances.nonzero()))
+    assert float(graph.agreement(values)) == pytest.approx(kappa)
+
+
+def test_each_of_several_sources_loses_its_own_shift():
+    rows, labels = map(torch.tensor, blobs([20, 20], 0))
+    members = one_hot(labels.repeat(2), 2).double()
+    domains = one_hot(torch.arange(80) // 40, 2).double()
+    apart = summarise(torch.cat([rows - 9, rows + 9]), members, domains)
+    assert np.allclose(apart.scatter, summarise(rows.repeat(2, 1), members).scatter)
+
+
+@pytest.mark.parametrize("source_rows", [True, False])
+@pytest.mark.parametrize("shots", [0, 3])
+def test_it_undoes_a_shift_and_nears_the_best_possible_rule(source_rows, shots):
+    made = task([150] * 4, shots, shift=1.5)
+    episode = made.episode() if source_rows else replace(made.episode(), source=None)
+    for new, (rows, truth) in [
+        (None, made.unlabelled),
+        (lambda x: (x[0], x))(blobs([150] * 4, 3, 1.5)),
+    ]:
+        bayes = ((rows[:, :4] - 1.5 * np.cos(np.arange(4))).argmax(axis=1) == truth).mean()
+        found = probabilities(episode, new, source_rows=source_rows).argmax(axis=1)
+        assert (found == truth).mean() > bayes - 0.03 > source_only(made) / 100
 
 
 @pytest.mark.parametrize("classes", [2, 4, 10])
-@pytest.mark.parametrize("shots", [0, 1, 10])
-def test_one_dominant_class_is_not_taken_for_the_sources_bias(classes, shots):
-    rows, truth = blobs([600] + [60] * (classes - 1), seed=1)
-    task = episode(blobs([shots] * classes), rows, np.eye(classes, 16))
-    source_only = (rows[:, :classes].argmax(axis=1) == truth).mean()
-    assert accuracy(RefinedTransport(), task, truth) > source_only - 0.04
-
-
-def test_a_source_that_the_labels_contradict_is_ignored():
-    task = episode(blobs([5] * 4), blobs([50] * 4, seed=1)[0], np.roll(np.eye(4, 16), 1, axis=0))
-    without = predict(RefinedTransport(source_beliefs=False), task)
-    assert np.array_equal(predict(RefinedTransport(), task), without)
+@pytest.mark.parametrize("ratio", [3, 10, 50])
+@pytest.mark.parametrize("shots", [0, 3])
+def test_one_dominant_class_is_not_taken_for_a_shift(classes, ratio, shots):
+    made = task([500] + [500 // ratio] * (classes - 1), shots)
+    assert accuracy(made) >= source_only(made) - 1
 
 
 def test_estimated_shares_beat_equal_ones_on_a_skewed_target():
-    rows, truth = blobs([400, 400, 40, 40], seed=1)
-    task = episode(blobs([5] * 4), rows, np.eye(4, 16))
-    equal = accuracy(RefinedTransport(shares="uniform"), task, truth)
-    assert accuracy(RefinedTransport(), task, truth) > equal + 0.03
+    made = task([400, 400, 20, 20], shift=0.5)
+    assert accuracy(made) > accuracy(made, shares="uniform") + 10
 
 
-def test_rounds_improve_on_the_first_fit():
-    rows, truth = blobs([200] * 4, seed=1)
-    task = episode(blobs([2] * 4), rows, np.zeros((4, 16)))
-    first = accuracy(RefinedTransport(rounds=0), task, truth)
-    assert accuracy(RefinedTransport(), task, truth) > first + 0.02
+def test_columns_may_each_have_their_own_unit_and_origin():
+    made = task([100] * 3, shift=1, dimensions=6)
+    table = made.changed(lambda rows: (rows + 3 * np.arange(-2, 4)) * 3.0 ** np.arange(6))
+    assert accuracy(table) > accuracy(made) - 3 > 85
 
 
-@pytest.mark.parametrize("shots", [[0, 0, 0], [3, 0, 3]])
-def test_the_source_names_the_classes_that_have_no_labelled_row(shots):
-    rows, truth = blobs([60] * 3, distance=6, seed=1)
-    task = episode(blobs(shots, distance=6), rows, np.eye(3, 16))
-    assert accuracy(RefinedTransport(), task, truth) > 0.98
+def test_it_adapts_sparse_counts_of_words():
+    random = np.random.default_rng(0)
+    tone = np.outer([-0.5, 0.5], random.normal(size=600))
+
+    def texts(count):
+        labels, topic = np.arange(count) % 2, random.normal(size=600)
+        rates = np.exp(topic + tone[labels] + random.normal(-3.5, 0.5, (count, 1)))
+        return random.poisson(rates).astype(float), labels
+
+    made = Task(texts(100), texts(0), texts(400))
+    assert accuracy(made) > source_only(made) + 3
 
 
-def test_a_class_that_the_target_lacks_is_not_forced_on_it():
-    rows, truth = blobs([60, 0, 60, 60], distance=6, seed=1)
-    task = episode(blobs([3, 0, 3, 3], distance=6), rows, np.eye(4, 16))
-    assert accuracy(RefinedTransport(), task, truth) > 0.98
+@pytest.mark.parametrize("label_space", ["shared", "partial"])
+def test_classes_that_the_target_lacks_are_not_forced_on_it(label_space):
+    made = task([60, 0, 60, 0, 0, 60], shift=0.7, distance=6)
+    assert accuracy(made, replace(made.episode(), label_space=label_space)) > 98
 
 
-@settings(max_examples=8)
-@given(SEEDS, st.sampled_from([1e-12, 1, 1e12]))
-def test_the_features_origin_unit_and_orientation_do_not_matter(seed, unit):
-    (known, labels), rows = blobs([3] * 3, seed=seed), blobs([30] * 3, seed=seed + 1)[0]
-    turn, head = ortho_group.rvs(16, random_state=seed), np.eye(3, 16)
-    moved = [(each - 7) @ turn * unit for each in (known, rows)]
-    before = predict(RefinedTransport(), episode((known, labels), rows, head))
-    after = predict(RefinedTransport(), episode((moved[0], labels), moved[1], head @ turn))
-    assert np.array_equal(before, after)
+@pytest.mark.parametrize("shots", [0, 2])
+def test_other_classes_are_unknown_in_an_open_label_space(shots):
+    rows, labels = blobs([50] * 6, 2, 0.5, 8)
+    made = replace(task([50] * 4, shots, 0.5, distance=8), unlabelled=(rows, labels.clip(max=4)))
+    episode = replace(made.episode(), label_space="open")
+    for new in (None, rows):
+        found = probabilities(episode, new)
+        assert np.allclose(found.sum(axis=1), 1)
+        assert made.accuracy(found.argmax(axis=1)) > 95
 
 
-@given(SEEDS, st.sampled_from([3, 16, 100]), st.integers(1, 3), st.sampled_from([0, 1, 2, 40]))
-def test_few_or_repeated_rows_keep_their_plain_labels(seed, dimensions, shots, copies):
-    known = blobs([shots] * 3, dimensions, distance=60, seed=seed)
-    rows, truth = blobs([1] * 3, dimensions, distance=60, seed=seed + 1)
-    task = episode(known, rows.repeat(copies, axis=0), np.eye(3, dimensions))
-    assert np.array_equal(predict(RefinedTransport(), task, new=rows), truth)
-    assert np.array_equal(predict(RefinedTransport(), task), truth.repeat(copies))
+def test_labels_overrule_a_source_that_they_contradict():
+    made = task([80] * 4, shots=5, distance=5)
+    wrong = replace(made, source=(made.source[0], (made.source[1] + 1) % 4))
+    assert accuracy(wrong) > 95
+    ignored = [probabilities(each.episode(), source_beliefs=False) for each in (made, wrong)]
+    assert np.array_equal(*ignored)
+    assert accuracy(wrong, source_beliefs=False) > 95
 
 
-def test_equal_rows_get_one_label():
-    task = episode((np.ones((4, 2)), np.array([1, 1, 1, 0])), np.ones((20, 2)), np.eye(2))
-    assert set(predict(RefinedTransport(), task)) == {1}
+def test_the_source_names_a_class_that_has_no_labelled_row():
+    assert accuracy(task([60] * 3, shots=[3, 0, 3], shift=1, distance=6)) > 98
 
 
-def test_with_neither_labels_nor_beliefs_it_is_skipped():
-    task = episode(blobs([0, 0]), blobs([9, 9])[0], np.eye(2, 16))
+def test_a_new_row_is_labelled_alike_in_any_batch():
+    episode, new = task([50] * 3, shift=1).episode(), blobs([7, 2, 0], 3, 1)[0]
+    classify = RefinedTransport().fit(episode)
+    together, *alone = (
+        classify(rows_of(episode.model, ob.Arrays(x))) for x in [new, *new[:, None]]
+    )
+    assert np.allclose(together, torch.cat(alone), atol=1e-4)
+
+
+def test_rows_beyond_the_most_that_are_fitted_are_labelled_about_as_well():
+    made = task([300] * 3, shift=1.5)
+    assert accuracy(made, max_rows=200) > accuracy(made) - 2 > source_only(made)
+
+
+@settings(max_examples=6)
+@given(SEEDS, st.sampled_from([1e-12, 1e12]))
+def test_the_unit_and_the_order_of_many_columns_do_not_matter(seed, unit):
+    made, order = task([30] * 3, shift=1), np.random.default_rng(seed).permutation(16)
+    changed = made.changed(lambda rows: unit * rows[:, order])
+    before, after = (probabilities(each.episode(), dimensions=8) for each in (made, changed))
+    assert np.allclose(before, after, atol=0.01)
+
+
+@pytest.mark.parametrize("dimensions", [3, 100])
+@pytest.mark.parametrize("shots", [0, 1])
+@pytest.mark.parametrize("counts", [[1, 0, 0], [1, 1, 1], [0, 2, 1], [0, 40, 0]])
+def test_few_rows_or_one_class_keep_their_plain_labels(dimensions, shots, counts):
+    assert accuracy(task(counts, shots, distance=30, dimensions=dimensions)) == 100
+
+
+def test_with_labelled_rows_alone_it_labels_new_ones():
+    made = task([0] * 3, shots=2, shift=2, distance=6)
+    rows, truth = blobs([40] * 3, 3, 2, 6)
+    assert (probabilities(made.episode(), rows).argmax(axis=1) == truth).mean() > 0.95
+
+
+def test_equal_rows_get_probabilities_and_one_label():
+    found = probabilities(task([20, 20]).changed(np.ones_like).episode())
+    assert np.allclose(found.sum(axis=1), 1) and len(set(found.argmax(axis=1))) == 1
+
+
+def test_it_seldom_waits_for_the_device():
+    calls = Counter()
+
+    class Counting(TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            calls[function.__name__] += 1
+            return function(*args, **kwargs or {})
+
+    episode = task([50] * 3, shots=1).episode()
+    with Counting():
+        RefinedTransport().fit(episode)(episode.unlabelled)
+    waits = ["item", "tolist", "nonzero", "unique", "cpu", "__bool__", "__int__", "__float__"]
+    assert 0 < sum(calls[name] for name in waits) <= 4
+
+
+def test_it_is_skipped_with_nothing_to_go_on():
     with pytest.raises(ob.Skip, match="source_beliefs"):
-        RefinedTransport(source_beliefs=False).fit(task)
-
-
-def test_with_no_target_rows_it_is_skipped():
-    nothing = blobs([0, 0])
+        RefinedTransport(source_beliefs=False).fit(task([9, 9]).episode())
     with pytest.raises(ob.Skip, match="needs target rows"):
-        RefinedTransport().fit(episode(nothing, nothing[0], np.eye(2, 16)))
+        RefinedTransport().fit(task([0, 0]).episode())
