@@ -29,6 +29,7 @@ methods:
   - generator: source
     solver: sinkhorn
   - baseline: {use: shot, target_labels: [false, true]}
+  - baseline: refined-transport
   # The rivals, at the best settings of `rivals-tuning`.
   - baseline:
       - {use: spl, power: 0.5, centre_domains: true}
