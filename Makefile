@@ -24,7 +24,7 @@ docs: $(VENV)/.installed-dev
 	$(BIN)/otdabench list --reference > docs/options.md
 	$(BIN)/otdabench schema > suites/suite.schema.json
 
-bench: $(VENV)/.installed-dev
+bench: $(VENV)/.installed-bench
 	$(BIN)/pytest tests/benchmarks $(BENCH)
 
 gpu-check: $(VENV)/.installed-dev
@@ -49,3 +49,7 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ $(VENV)/.installed
+
+$(VENV)/.installed-bench: pyproject.toml $(VENV)/.installed-dev
+	$(BIN)/pip install --quiet --editable '.[bench]'
+	touch $@

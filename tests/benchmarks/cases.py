@@ -1,4 +1,7 @@
-"""Problems on real features: ImageNet ResNet-50 on digits at 32 px, in 2,048 dimensions."""
+"""Problems on real features: ImageNet ResNet-50's, in 2,048 dimensions."""
+
+import os
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -7,6 +10,18 @@ import otdabench as ob
 from otdabench.registry import Registry
 from otdabench.toolkit.episodes import episode_of, train_model
 from tests.solvers.problems import Case
+
+DATA = Path(folder) if (folder := os.environ.get("OTDABENCH_DATA_DIR")) else None
+PAIRS = (
+    {
+        "mnist": ("mnist", "usps", 32),
+        "office31": ("office31/amazon", "office31/webcam", 224),
+        "mnist-m": ("mnist-m", "mnist", 32),
+    }
+    if DATA
+    else {"embedded": ("mnist-5k", "uci-digits", 32)}
+)
+"""The rows' dataset, the anchors' and the pictures' size. `mnist-m` is kept out of all tuning."""
 
 SHOTS = 10
 MAX_ROWS = {"source": 5000, "labelled": 1000, "target": 10_000}
@@ -21,6 +36,23 @@ SIZES = {
 
 def plugin(kind, name, **options):
     return Registry().plugin(kind, name)(**options)
+
+
+def pair_features(pair, cache):
+    """Rows and anchors, shuffled."""
+    *names, size = PAIRS[pair]
+    if not (path := cache / f"{pair}.pt").exists():
+        model, sides = (
+            plugin("backbone", "resnet50", image_size=size).create((3, size, size), 2),
+            [],
+        )
+        for name, most in zip(names, (8000, 2048), strict=True):
+            inputs = plugin("dataset", name).load(DATA).train.inputs
+            order = np.random.default_rng(0).permutation(len(inputs))
+            sides.append(model.encode(inputs.take(order[:most])))
+        torch.save(sides, partial := path.with_suffix(".partial"))
+        partial.replace(path)
+    return torch.load(path, weights_only=True)
 
 
 def features_of(data_dir, cache):

@@ -1,16 +1,14 @@
-import os
 import platform
 from importlib.metadata import version
-from pathlib import Path
 
+import ot
 import pytest
 import threadpoolctl
 import torch
 from tabulate import tabulate
 
-from tests.benchmarks.cases import Cases, features_of
+from tests.benchmarks.cases import DATA, Cases, features_of
 
-DATA = os.environ.get("OTDABENCH_DATA_DIR")
 TABLES = pytest.StashKey[dict]()
 
 
@@ -20,13 +18,13 @@ def pytest_addoption(parser):
         "--rival-seconds",
         type=float,
         default=600,
-        help="stop a rival after this long, and give a lower bound (default: 600)",
+        help="from features, stop a rival after this long, and give a lower bound (default: 600)",
     )
     group.addoption(
         "--rival-factor",
         type=float,
         default=float("inf"),
-        help="also stop a rival once the ratio is this many times its target",
+        help="also stop a rival once it has taken this many times as long as we did",
     )
     group.addoption(
         "--grid-draws",
@@ -37,24 +35,29 @@ def pytest_addoption(parser):
     )
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _warm_pot():
+    """POT starts its back ends on their first use, which must be neither timed nor interrupted."""
+    ot.dist(torch.ones(2, 2))
+
+
 @pytest.fixture(scope="session")
 def cases(pytestconfig):
-    return Cases(features_of(DATA and Path(DATA), pytestconfig.cache.mkdir("features")))
+    return Cases(features_of(DATA, pytestconfig.cache.mkdir("features")))
 
 
 @pytest.fixture
 def time_limit(pytestconfig):
-    """How long a rival may run, given the time that would just meet the target."""
+    """How long a rival may run, given our own time."""
     most, factor = map(pytestconfig.getoption, ("--rival-seconds", "--rival-factor"))
     return lambda seconds: min(most, factor * seconds)
 
 
 @pytest.fixture
-def report(pytestconfig, benchmark):
+def report(pytestconfig):
     """Adds a row to one of the closing tables."""
 
     def add(table, row):
-        benchmark.extra_info.update(row)
         pytestconfig.stash.setdefault(TABLES, {}).setdefault(table, []).append(row)
 
     return add
@@ -68,7 +71,7 @@ def pytest_terminal_summary(terminalreporter, config):
         terminalreporter.write_line(f"\n## {title}\n\n{table}")
     kernels = {pool.get("architecture") for pool in threadpoolctl.threadpool_info()} - {None}
     terminalreporter.write_line(
-        f"\n{'USPS and MNIST' if DATA else 'Embedded digits'}; {platform.machine()}, "
+        f"\n{platform.machine()}, "
         f"{torch.get_num_threads()} threads; torch {torch.__version__}, POT {version('POT')}, "
-        f"NumPy's BLAS kernel {', '.join(sorted(kernels))}."
+        f"OTT-JAX {version('ott-jax')}, NumPy's BLAS kernel {', '.join(sorted(kernels))}."
     )

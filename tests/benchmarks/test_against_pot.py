@@ -11,25 +11,10 @@ import yaml
 import otdabench as ob
 from tests.benchmarks import racing, rivals
 from tests.benchmarks.cases import SHOTS, SIZES, plugin
-from tests.solvers.objectives import marginal_error, objective
+from tests.solvers.objectives import objective
 
 pytestmark = pytest.mark.filterwarnings("error::otdabench.Unconverged")
 
-TARGETS = {
-    ("sinkhorn", "thin"): (100, 8),
-    ("sinkhorn", "square"): (20, 3),
-    ("sinkhorn-lpl1", "thin"): (20, 5),
-    ("sinkhorn-lpl1", "square"): (20, 5),
-    ("sinkhorn-l1l2", "thin"): (20, 5),
-    ("sinkhorn-l1l2", "square"): (20, 5),
-    ("otlin", "thin"): (30, 5),
-    ("otlin", "square"): (30, 5),
-    ("emd", "thin"): (8, 2),
-    ("emd", "square"): (3, 2),
-}
-"""The ratios aimed at: against the stock estimator, and against the low-level call."""
-
-GRID_TARGET = 30
 SOLVERS = ["emd", "sinkhorn", "sinkhorn-lpl1", "sinkhorn-l1l2", "otlin"]
 RACES = [
     pytest.param(name, size, reg, id=f"{name}-{size}" + (f"-reg{reg}" if reg else ""))
@@ -54,13 +39,11 @@ def inner_limit(solver, case):
     return rivals.iterations_needed(case, solver.reg) if solver.name == "sinkhorn-l1l2" else None
 
 
-def ratio(run, seconds, target):
+def ratio(run, seconds):
     if not run.counts:
-        return f"misses its marginals by {marginal_error(run.plan):.0e}, in {run.seconds:.3g} s"
+        return f"misses its marginals by {run.error:.0e}, in {run.seconds:.3g} s"
     times = run.seconds / seconds
-    verdict = "" if times >= target else ", open" if run.is_stopped else ", missed"
-    bound = "> " if run.is_stopped else ""
-    return f"{bound}{times:,.{times < 20:d}f}× (target {target}{verdict})"
+    return f"{'> ' * run.is_stopped}{times:,.{times < 20:d}f}×"
 
 
 @pytest.mark.parametrize(("name", "size", "reg"), RACES)
@@ -72,14 +55,13 @@ def test_solver(benchmark, cases, time_limit, report, name, size, reg):
     ours = benchmark.pedantic(case.couple, (solver,), rounds=rounds)
     seconds = benchmark.stats["median"]
 
-    targets, inner = TARGETS[name, size.split("-")[0]], inner_limit(solver, case)
-    limits = [time_limit(target * seconds) for target in targets]
+    limit, inner = time_limit(seconds), inner_limit(solver, case)
     methods = ["sinkhorn", "sinkhorn_log"] if name == "sinkhorn" else [None]
     stock = racing.fastest(
-        [partial(rivals.stock, solver, case, inner, m) for m in methods], limits[0]
+        {m: partial(rivals.stock, solver, case, inner, m) for m in methods}, limit
     )
-    calls = [partial(rivals.low_level, solver, case, each, inner) for each in ("torch", "numpy")]
-    low_level = racing.fastest(calls, limits[1])
+    calls = {on: partial(rivals.low_level, solver, case, on, inner) for on in ("torch", "numpy")}
+    low_level = racing.fastest(calls, limit)
     product = racing.run(lambda: case.rows @ case.anchors.points.T, limit=60)
 
     assert ours.marginal_error <= 1e-5
@@ -93,8 +75,8 @@ def test_solver(benchmark, cases, time_limit, report, name, size, reg):
             assert name != "emd" or mine == pytest.approx(its, rel=1e-6)
     row = {"Solver": name, "Rows × anchors": case.size, "reg": reg, "Seconds": f"{seconds:.3g}"}
     row["One product"] = f"{product.seconds:.2g}"
-    row["Stock estimator"] = ratio(stock, seconds, targets[0])
-    row["Low-level call"] = ratio(low_level, seconds, targets[1])
+    row["Stock estimator"] = ratio(stock, seconds)
+    row["Low-level call"] = ratio(low_level, seconds)
     report("Against POT", row)
 
 
@@ -136,7 +118,7 @@ def test_grid(benchmark, cases, time_limit, report, pytestconfig, tmp_path, monk
     assert list(ob.run("grid.yaml", output="out", device="cpu").status) == ["ok"] * 100
 
     draws = pytestconfig.getoption("--grid-draws")
-    limit, spent, stopped = time_limit(GRID_TARGET * seconds * draws / 10), 0, False
+    limit, spent, stopped = time_limit(seconds * draws / 10), 0, False
     for seed, anchors, name in np.ndindex(draws, 2, len(SOLVERS)):
         case = cases.make(rows, source_rows if anchors else None, seed)
         solver = solver_for(SOLVERS[name], reg, case)
@@ -152,7 +134,7 @@ def test_grid(benchmark, cases, time_limit, report, pytestconfig, tmp_path, monk
         {
             "Rows × anchors": case.size,
             "Seconds": f"{seconds:.3g}",
-            "Loop over POT": f"{'> ' * stopped}{scaled / seconds:.1f}× (target {GRID_TARGET})",
+            "Loop over POT": f"{'> ' * stopped}{scaled / seconds:.1f}×",
             "Draws timed for POT": draws,
         },
     )
