@@ -34,7 +34,7 @@ def error(plan, a, b):
     return (plan.sum(1) - a).abs().sum() + (plan.sum(0) - b).abs().sum()
 
 
-SHAPES = st.sampled_from([(1, 1), (1, 5), (5, 1), (7, 7), (40, 6), (6, 40)])
+SHAPES = st.sampled_from([(1, 1), (1, 5), (5, 1), (7, 7), (40, 6), (6, 40), (90, 50), (230, 210)])
 KINDS = st.sampled_from(["gaussian", "grid", "outliers"])
 
 
@@ -75,9 +75,10 @@ def test_an_outlier_that_the_first_sample_misses_is_reached():
     assert error(found.plan, a, b * a.sum()) < 2e-6
 
 
+@pytest.mark.parametrize("columns", [15, 50])
 @pytest.mark.parametrize("relaxation", [0.05, 1, 30])
-def test_relaxed_columns_give_pots_unbalanced_plan(relaxation):
-    cost, a, b = problem(20, 50)
+def test_relaxed_columns_give_pots_unbalanced_plan(relaxation, columns):
+    cost, a, b = problem(20, columns)
     weights = (float("inf"), relaxation)
     expected = ot.sinkhorn_unbalanced(a, b, cost, 0.2, weights, numItermax=10**5, stopThr=1e-10)
     assert (sinkhorn(cost, a, b, 0.2, relaxation=relaxation).plan - expected).abs().sum() < 2e-5

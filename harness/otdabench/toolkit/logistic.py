@@ -7,17 +7,25 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from otdabench.api.matrices import full_precision, in_float64, inner_products, row_blocks
-from otdabench.api.scales import mean_of, pulled_in, without_outliers
+from otdabench.api.matrices import (
+    empty,
+    full_precision,
+    in_float64,
+    inner_products,
+    row_blocks,
+    solving_device,
+)
+from otdabench.api.scales import median_of, outliers, pulled_in
 from otdabench.errors import Unconverged
 from otdabench.toolkit.axes import principal_axes
-from otdabench.toolkit.lbfgs import minimise
+from otdabench.toolkit.lbfgs import Lbfgs
 
 _MAX_ITERATIONS = 2000
 _PATIENCE = 25
 _TOLERANCE = 1e-6
 _TYPICAL_CURVATURE = 0.001
-"""Of one row's loss near the optimum. It affects the speed only."""
+_CURVATURE_ALONG_MEAN = 0.00015
+"""Of one row's loss near the optimum. These two affect the speed only."""
 
 _ROWS_FOR_FLOAT32 = 2000
 """From this many on, the search is in float32, which is several times as quick."""
@@ -35,13 +43,7 @@ def fit_logistic(
     their unit does not matter. Outliers are pulled in, and a constant feature gets no weight. A
     class with no row is never predicted.
     """
-    rows = in_float64(features.detach())
-    usual = without_outliers(rows)
-    centre = mean_of(usual)
-    spread = float(usual.dist(centre)) / usual.numel() ** 0.5 or 1.0
-    is_tall = len(rows) >= max(_ROWS_FOR_FLOAT32, rows.shape[1])
-    rows = (rows if usual is rows else pulled_in(rows)) - centre
-    rows = rows.div_(spread).to(torch.float32 if is_tall else torch.float64)
+    rows, centre, spread = _standardised(features.detach())
     present, targets = labels.to(rows.device).unique(return_inverse=True)
     row_weights = torch.ones_like(rows[:, 0]) if weights is None else in_float64(weights).to(rows)
 
@@ -49,7 +51,7 @@ def fit_logistic(
     scales = (_TYPICAL_CURVATURE * energies + 1 / c).rsqrt()
     axes *= scales
     constant = (_TYPICAL_CURVATURE * len(rows)) ** -0.5
-    design = rows.new_full((len(rows), len(scales) + 1), constant)
+    design = empty(len(rows), len(scales) + 1, rows).fill_(constant)
     with full_precision(rows.device):
         for block in row_blocks(len(rows), len(scales), rows.device, least=1024):
             design[block, :-1] = inner_products(rows[block], axes.T.to(rows))
@@ -65,6 +67,22 @@ def fit_logistic(
     return layer.to(features)
 
 
+def _standardised(features: Tensor) -> tuple[Tensor, Tensor, float]:
+    """The rows to fit, and the centre and the spread that were taken out of them."""
+    rows = features.to(solving_device(features.device))
+    is_tall = rows.dtype == torch.float32 and len(rows) >= max(_ROWS_FOR_FLOAT32, rows.shape[1])
+    if not (is_tall and 1e-10 < float(rows.amax().max(-rows.amin())) < 1e15):  # Squares must fit.
+        rows = rows.double()
+    origin, is_usual = median_of(rows), ~outliers(rows)
+    is_clean = bool(is_usual.all())
+    shifted = empty(len(rows), rows.shape[1], rows)
+    rows = torch.sub(rows if is_clean else pulled_in(rows), origin, out=shifted)
+    mean = (rows if is_clean else rows[is_usual]).mean(dim=0)
+    squares = rows.sub_(mean).norm(dim=1).double().square()[is_usual]
+    spread = float(squares.mean() / rows.shape[1]) ** 0.5 or 1.0
+    return rows.div_(spread), origin.double() + mean, spread
+
+
 def _axes(rows: Tensor) -> tuple[Tensor, Tensor]:
     """Orthonormal axes that span the rows, and the rows' sum of squares along each."""
     if rows.dtype == torch.float32:  # These are all the axes, so they need not be exact.
@@ -78,14 +96,27 @@ def _axes(rows: Tensor) -> tuple[Tensor, Tensor]:
 
 def _minimise(design: Tensor, targets: Tensor, row_weights: Tensor, penalty: Tensor) -> Tensor:
     """Coefficients, a row a class, for a design whose columns are scaled to like curvature."""
-    solution = penalty.new_zeros((int(targets.max()) + 1) * len(penalty))
+    counts = targets.bincount()
+    means = design.new_zeros(len(counts), len(penalty)).index_add_(0, targets, design).double()
+    means /= counts[:, None]
+    # A class's loss curves most along its own mean. The optimum's coefficients sum to zero.
+    softness = 1 / (_CURVATURE_ALONG_MEAN * len(design))
+    stiff = means / (softness + means.square().sum(dim=1, keepdim=True)).sqrt()
+
+    def precondition(flat: Tensor) -> Tensor:
+        step = flat.view_as(stiff)
+        step = step - stiff * (stiff * step).sum(dim=1, keepdim=True)
+        return (step - step.mean(dim=0)).view(-1)
+
+    solution = torch.zeros_like(means).view(-1)
     limits = _TOLERANCE * len(design) ** 0.5, _MAX_ITERATIONS
     # Where float32's rounding stalls the search, float64 finishes it.
     for dtype in dict.fromkeys([design.dtype, torch.float64]):
         objective = partial(_objective, design.to(dtype), targets, row_weights.to(dtype), penalty)
         patience = _PATIENCE if dtype == torch.float32 else _MAX_ITERATIONS
+        search = Lbfgs(objective, precondition, "logistic regression")
         with full_precision(design.device):
-            solution, done = minimise(objective, solution, *limits, patience, "logistic regression")
+            solution, done = search.minimise(solution, *limits, patience)
         if done:
             break
     else:
