@@ -31,16 +31,17 @@ _FAILED = racing.Run(np.inf, torch.zeros(1, 1), "fails")
 def pot(cost, reg):
     """Plain or stabilised, in either precision, on NumPy or torch."""
 
-    def call(method, dtype, array, slack=1):
+    def call(dtype, method, array, slack=1):
         given = [array(each) for each in _given(cost, dtype)]
         # POT stops on the columns' L2 error, and this much of it makes sure of the L1 error.
         threshold = slack * ERROR / cost.shape[1] ** 0.5
         return partial(ot.sinkhorn, *given, reg, method, UNLIMITED, threshold)
 
     methods, arrays = ["sinkhorn", "sinkhorn_stabilized"], [np.asarray, torch.as_tensor]
-    settings = list(product(methods, ["float64", "float32"], arrays))
+    # Float32 may never finish, so float64 goes first and sets the time to beat.
+    settings = list(product(["float64", "float32"], methods, arrays))
     best = racing.fastest({each: call(*each) for each in settings}, limit=3600)
-    method, dtype, array = best.name
+    dtype, method, array = best.name
     looser = {slack: call(*best.name, slack) for slack in (1.4, 2, 3)}
     best = racing.best_of(best, racing.fastest(looser, 2 * best.seconds))
     return replace(best, name=f"{method}, {dtype}, {'NumPy' if array is np.asarray else 'torch'}")

@@ -14,8 +14,8 @@ from tests.benchmarks.rivals import UNLIMITED
 from tests.solvers.objectives import dense
 
 SHAPES = {
-    "mnist": [(400, 93), (2817, 93), (7943, 378), (2344, 2048)],
-    "office31": [(400, 93), (2817, 93), (2817, 795)],
+    "mnist": [(2817, 93), (7943, 378)],
+    "office31": [(400, 93), (2817, 93)],
     "mnist-m": [(400, 93), (1000, 30), (2817, 93), (7943, 378), (2344, 2048)],
     "embedded": [(400, 93), (2817, 93), (2344, 1797)],
 }

@@ -10,7 +10,7 @@ from otdabench_plugins.solvers.options import Blockwise, Entropic
 
 
 class Sinkhorn(Blockwise, Entropic):
-    """Entropy-regularised transport (Cuturi 2013), solved by Newton's method."""
+    """Entropy-regularised transport (Cuturi 2013), by extrapolated scaling and Newton's method."""
 
     name = "sinkhorn"
     version = 2
@@ -20,7 +20,7 @@ class Sinkhorn(Blockwise, Entropic):
     """The L1 error of the marginals at which it stops."""
 
     max_iterations: PositiveInt = 1000
-    """The most steps, each of which is a Sinkhorn or a Newton step."""
+    """The most steps, each of which is a Newton step or a short run of Sinkhorn steps."""
 
     def relaxation_for(self, problem: ob.Problem) -> float:
         return math.inf
