@@ -40,13 +40,11 @@ class Kernel:
 
     def round_trip(self, scaling: Tensor, row_mass: Tensor) -> tuple[Tensor, Tensor]:
         """The rows' sums under a scaling, and the unscaled columns' once rows have their mass."""
-        narrow, sums, parts = scaling.to(self.like.dtype), [], []
+        narrow, sums, received = scaling.to(self.like.dtype), [], torch.zeros_like(scaling)
         for rows, block in self:
             sums.append(block.mv(narrow))
-            parts.append(block.T.mv(row_mass[rows] / sums[-1]))
-        if len(parts) == 1:
-            return sums[0], parts[0].double()
-        return torch.cat(sums), torch.stack(parts).sum(dim=0, dtype=torch.float64)
+            received += block.T.mv(row_mass[rows] / sums[-1])
+        return sums[0] if len(sums) == 1 else torch.cat(sums), received
 
     def column_peaks(self) -> Tensor:
         """The logarithm of each column's largest entry, even where that was zeroed."""
