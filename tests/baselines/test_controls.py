@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 
 import otdabench as ob
 from otdabench.toolkit.episodes import episode_of, train_model
 from otdabench_plugins.backbones.identity import Identity
 from otdabench_plugins.baselines.controls import LinearProbe, NearestMean, NearestNeighbour
+from otdabench_plugins.baselines.skada_estimators import logistic_regression
 from otdabench_plugins.baselines.source_only import SourceOnly
 
 RANDOM = np.random.default_rng(0)
@@ -28,7 +28,7 @@ def predictions(baseline, labelled=12):
 
 
 def regression(rows, weight=1):
-    return LogisticRegression(C=0.1 * weight / rows.var(axis=0).mean(), tol=1e-10)
+    return logistic_regression(0.1 * weight / rows.var(axis=0).mean(), tol=1e-10)
 
 
 @pytest.mark.parametrize("control", [NearestNeighbour, NearestMean, LinearProbe])

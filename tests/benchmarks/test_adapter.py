@@ -4,11 +4,11 @@ import time
 
 import numpy as np
 import pytest
-from sklearn.linear_model import LogisticRegression
 
 import otdabench as ob
 from otdabench import fitting
 from otdabench.toolkit.episodes import episode_of, train_model
+from otdabench_plugins.baselines.skada_estimators import logistic_regression
 from tests.benchmarks.cases import plugin
 
 
@@ -39,7 +39,7 @@ def test_adapter(benchmark, report, rows, repeats):
         return fitting.fit(method, episode).predict(episode.unlabelled)
 
     def theirs():
-        pipeline = skada.LinearOTMapping(LogisticRegression(C=0.1))
+        pipeline = skada.LinearOTMapping(logistic_regression(0.1))
         return pipeline.fit(features, masked, sample_domain=domain).predict(features[half:])
 
     benchmark.pedantic(theirs)

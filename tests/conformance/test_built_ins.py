@@ -18,6 +18,8 @@ TINY = {
     "baseline": {"steps": 2, "batch_size": 8, "bottleneck": 8, "stages": 1, "critic_steps": 1},
     "backbone": {"steps": 1, "batch_size": 4, "image_size": 32, "weights": "none", "width": 4},
 }
+# These have the code of `dinov2-small`, and take a minute to build and check.
+LARGER_SIZES = ("dinov2-base", "dinov2-large")
 ALSO = {
     "pot-sinkhorn": {"max_iterations": 50},
     "pot-lpl1": {"max_iterations": 3},
@@ -32,7 +34,7 @@ def built_in(*kinds):
         pytest.param(each.value, id=f"{kind} {each.name}")
         for kind in kinds
         for each in REGISTRY.all(kind)
-        if each.origin.startswith("otdabench_plugins.")
+        if each.origin.startswith("otdabench_plugins.") and each.name not in LARGER_SIZES
     ]
 
 

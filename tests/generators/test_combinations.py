@@ -9,6 +9,7 @@ from otdabench.toolkit.episodes import episode_of, train_model
 from otdabench_plugins.backbones import otdabench_backbones
 from otdabench_plugins.generators import otdabench_generators
 from otdabench_plugins.solvers import otdabench_solvers
+from tests.conformance.test_built_ins import LARGER_SIZES
 
 TINY = {
     "steps": 1,
@@ -31,7 +32,11 @@ def tiny(plugin, **options):
 
 
 @pytest.mark.filterwarnings("ignore")  # One step does not converge.
-@pytest.mark.parametrize("backbone", otdabench_backbones(), ids=lambda backbone: backbone.name)
+@pytest.mark.parametrize(
+    "backbone",
+    [b for b in otdabench_backbones() if b.name not in LARGER_SIZES],
+    ids=lambda backbone: backbone.name,
+)
 def test_every_generator_runs_with_every_solver(backbone):
     images = np.random.default_rng(0).integers(0, 256, (3, 4, 8, 8), np.uint8)
     source, labelled, new = (ob.Split(ob.Arrays(part), np.arange(4) % 2) for part in images)

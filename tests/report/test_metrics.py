@@ -68,7 +68,7 @@ def test_calibration_error_weighs_the_bins_of_scikit_learns_curve(rows):
     # Just below each edge, where scikit-learn's rounding cannot put a row in the next bin.
     confidence = np.maximum(level / 255 - 1e-12, 0)
     right, mean = calibration.calibration_curve(
-        predicted == true, confidence, n_bins=15, pos_label=True
+        predicted == true, confidence, n_bins=15, strategy="uniform", pos_label=True
     )
     sizes = np.unique(np.maximum(level - 1, 0) // 17, return_counts=True)[1]
     expected = 100 * np.average(abs(right - mean), weights=sizes)

@@ -4,12 +4,12 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.linear_model import LogisticRegression
 
 import otdabench as ob
 from otdabench.progress import listening
 from otdabench.toolkit import logistic
 from otdabench.toolkit.logistic import fit_logistic
+from otdabench_plugins.baselines.skada_estimators import logistic_regression
 
 
 def sample(rows, dimensions):
@@ -25,7 +25,7 @@ def test_it_agrees_with_scikit_learn(shape, c):
     features, labels = sample(*shape)
     weights = torch.rand(len(labels)) + 0.5
     spread = features.var(dim=0, correction=0).mean().sqrt()
-    oracle = LogisticRegression(C=c, solver="newton-cg", tol=1e-10)
+    oracle = logistic_regression(c, solver="newton-cg", tol=1e-10)
     oracle.fit((features / spread).double().numpy(), labels.numpy(), weights.double().numpy())
     new = features + torch.randn_like(features) / 10
     expected = oracle.predict_proba((new / spread).double().numpy())

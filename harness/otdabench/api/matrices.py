@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -14,7 +15,6 @@ from torch import Tensor
 from torch.backends import mkldnn
 
 GIB = 2**30
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 @dataclass(frozen=True)
@@ -161,5 +161,21 @@ def memory_of(device: torch.device) -> float:
     if not hasattr(os, "sysconf"):
         return float("inf")
     installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
-    return min(installed, int(limit)) if limit.isdigit() else installed
+    return min([installed, *_group_limits(Path("/"))])
+
+
+@cache
+def _group_limits(root: Path) -> list[int]:
+    """The memory limits of this process's control group and those above it, as a job has."""
+    listing, limits = root / "proc/self/cgroup", []
+    for line in listing.read_text().splitlines() if listing.exists() else ():
+        _, controller, name = line.split(":", 2)
+        if controller in ("", "memory"):  # Versions 2 and 1 of control groups.
+            file = "memory.limit_in_bytes" if controller else "memory.max"
+            group = Path(name.lstrip("/"))
+            for folder in (group, *group.parents):
+                with suppress(OSError, ValueError):  # It is absent, or reads `max`.
+                    limits.append(
+                        int((root / "sys/fs/cgroup" / controller / folder / file).read_text())
+                    )
+    return limits

@@ -109,7 +109,6 @@ class Skada(MovesSource):
 
     def _build(self, c: float) -> Any:
         import skada
-        from sklearn.linear_model import LogisticRegression
 
         make = getattr(skada, self.estimator)
         valid = [name for name in inspect.signature(make).parameters if name != "kwargs"][1:]
@@ -119,7 +118,7 @@ class Skada(MovesSource):
             )
         arguments: dict[str, Any] = dict(self.arguments)
         if self.classifier == "logistic":
-            final = LogisticRegression(C=c, max_iter=2000)
+            final = logistic_regression(c, max_iter=2000)
             arguments["base_estimator"] = final.set_fit_request(sample_weight=True)
         estimator = make(**arguments)
         for _, step in getattr(estimator, "steps", []):
@@ -129,3 +128,11 @@ class Skada(MovesSource):
 
 def _array(features: Tensor) -> Any:
     return features.cpu().double().numpy()
+
+
+def logistic_regression(c: float, **options: Any) -> Any:
+    """scikit-learn's, which takes the penalty's strength as `C` before 1.10 and `alpha` after."""
+    from sklearn.linear_model import LogisticRegression
+
+    strength = {"alpha": 1 / c} if "alpha" in LogisticRegression().get_params() else {"C": c}
+    return LogisticRegression(**strength, **options)
