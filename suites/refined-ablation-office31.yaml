@@ -14,4 +14,3 @@ tasks:
   - webcam -> amazon
 backbones: [resnet50]
 shots: [0]
-seeds: 1

@@ -2,7 +2,7 @@ name: refined-ablation
 description: What each part of refined-transport adds, on the two digit tasks of `quickstart`.
 extends: quickstart
 shots: [0, 3]
-seeds: 3
+seeds: 1
 methods:
   - baseline: source-only
   - baseline:

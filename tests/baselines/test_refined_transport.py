@@ -121,10 +121,8 @@ def test_each_of_several_sources_loses_its_own_shift():
 def test_it_undoes_a_shift_and_nears_the_best_possible_rule(source_rows, shots):
     made = task([150] * 4, shots, shift=1.5)
     episode = made.episode() if source_rows else replace(made.episode(), source=None)
-    for new, (rows, truth) in [
-        (None, made.unlabelled),
-        (lambda x: (x[0], x))(blobs([150] * 4, 3, 1.5)),
-    ]:
+    unseen = blobs([150] * 4, 3, 1.5)
+    for new, (rows, truth) in [(None, made.unlabelled), (unseen[0], unseen)]:
         bayes = ((rows[:, :4] - 1.5 * np.cos(np.arange(4))).argmax(axis=1) == truth).mean()
         found = probabilities(episode, new, source_rows=source_rows).argmax(axis=1)
         assert (found == truth).mean() > bayes - 0.03 > source_only(made) / 100

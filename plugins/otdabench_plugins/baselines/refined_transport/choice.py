@@ -17,12 +17,23 @@ _MARGIN_IF_EXPLAINED = 0.015
 _SKEWED = 0.85
 """The evenness below which votes count as skewed: 71 to 29, for two classes."""
 
-_EXPLAINED = 0.88
-_NO_CLUSTERS = 0.45
-_TRUSTED = 0.7
-_SLACK = 0.03
 _NEARLY_EQUAL = 0.9
+"""Free shares that are more even than this count as equal."""
+
+_SLACK = 0.03
+"""How much more even than the votes the free shares may be, and still bear them out."""
+
+_EXPLAINED = 0.88
+"""The cosine between the mean's move and the move that the votes alone would cause."""
+
+_NO_CLUSTERS = 0.45
+"""Below this agreement, the graph says little of the classes."""
+
 _CLEAR = 0.06
+"""A lead in agreement that is large enough to rule out a collapse."""
+
+_TRUSTED = 0.7
+"""The least trust at which the source model's answers may be kept."""
 
 
 def choose(rounds: Rounds, equal: Labelling, free: Labelling, beliefs: Tensor) -> Labelling | None:

@@ -10,6 +10,8 @@ BLOCK = 2048
 """The rows that are worked on at once."""
 
 _FENCE = 5.0
+"""Outliers lie over this many times as far from the median as 95% of the rows do."""
+
 _POWER_STEPS = 3
 
 

@@ -21,6 +21,8 @@ _SOURCE_SHARE = 0.3
 """The part of a class's centre that stays with the source, so that the rounds cannot drift."""
 
 _RIDGE = 0.5
+"""Of the mean variance. Few columns get less, since their scatter is better known."""
+
 _PRIOR_POWER = 0.85
 """Below 1, it keeps a common class from swallowing the others."""
 
@@ -110,12 +112,12 @@ class Rounds:
             if beliefs is not None and plan is not None:
                 # Part of the rows' mean is the pull of the common classes, and no shift.
                 counts = plan.sum(dim=0)
-                origin = (
-                    origin - (counts + self.labels.sum(dim=0)) / len(self.rows) @ self.source.arms
-                )
+                shares = (counts + self.labels.sum(dim=0)) / len(self.rows)
+                origin = origin - shares @ self.source.arms
                 prior = _PRIOR_POWER * (counts + 0.5).log()
             labelling = self._assign(*self._fit(origin, members), prior)
             plan = labelling.probabilities(labelling.scores[known:])[:, :classes]
+            # Early plans are the least reliable, so their weight starts low.
             members[known:] = plan * ((done + 1) / max(self.count, 1)) ** 1.5
         return labelling
 
