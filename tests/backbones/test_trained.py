@@ -59,7 +59,7 @@ def test_divergence_is_an_error(digits):
 def test_reading_in_batches_trains_the_same_model(pictures, monkeypatch):
     backbone = SmallCnn(width=2, steps=3, batch_size=4)
     kept = train_model(backbone, pictures)
-    monkeypatch.setattr(trained, "_MAX_VALUES_KEPT", 0)
+    monkeypatch.setattr(trained, "bytes_to_keep", lambda device: 0)
     torch.testing.assert_close(train_model(backbone, pictures).state_dict(), kept.state_dict())
 
 

@@ -5,6 +5,7 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,7 @@ Index = NDArray[np.int64] | Tensor | slice
 RowShape = tuple[int, ...] | None
 """`(dimensions,)` for features, `(channels, height, width)` for images, None for picture files."""
 
+_PICTURES_AT_ONCE = 32
 _LUMA = (0.299, 0.587, 0.114)
 _DEEP_COLOUR = re.compile(r"RGBA?;16[BLN]")
 
@@ -157,9 +159,16 @@ class Pictures(Inputs):
             raise InputError("picture files have no one size: set the backbone's `image_size`")
         side = image_format.size
         images = torch.empty(len(self), image_format.channels, side, side, dtype=torch.uint8)
-        for position, (path, depth) in enumerate(self._files):
-            picture = _decode(path, side, depth).permute(2, 0, 1)
-            images[position] = _convert(picture[None], image_format)[0]
+
+        def decode(file: tuple[Path, _Depth]) -> Tensor:
+            return _decode(file[0], side, file[1]).permute(2, 0, 1)[None]
+
+        # Pillow decodes outside Python's lock. A GPU meanwhile works on the batch before.
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            for start in range(0, len(self), _PICTURES_AT_ONCE):
+                files = self._files[start : start + _PICTURES_AT_ONCE]
+                for position, picture in enumerate(list(pool.map(decode, files)), start):
+                    images[position] = _convert(picture, image_format)[0]
         return images
 
     def joined(self, other: Inputs) -> "Pictures":

@@ -65,12 +65,14 @@ class SourceModel(nn.Module):
         size = max(1, min(most // pixels, _MAX_ROWS_A_BATCH))
         modes = {module: module.training for module in self.encoder.modules()}
         self.encoder.eval()
+        # An encoder may offer a quicker form of itself, as by folding batch norm into its weights.
+        features = getattr(self.encoder, "for_inference", lambda: self.features)()
         parts = []
         for start in track(range(0, max(len(inputs), 1), size), "features"):
             batch = self.read(inputs.take(slice(start, start + size)))
             # Rounding depends on a batch's size, so all are padded to one size.
             padding = batch.new_zeros(size - len(batch), *batch.shape[1:])
-            parts.append(self.features(torch.cat([batch, padding]))[: len(batch)].float())
+            parts.append(features(torch.cat([batch, padding]))[: len(batch)].float())
         for module, training in modes.items():
             module.training = training
         return torch.cat(parts)

@@ -24,7 +24,8 @@ from otdabench.toolkit.training_losses import cross_entropy
 from otdabench.toolkit.training_network import Network, Output, Standardise
 from otdabench.toolkit.training_steps import OptimiserName, Step, annealed_steps, inverse_decay
 
-_NUMBERS_A_BATCH = 2**19
+_NUMBERS_A_CPU_BATCH = 2**19
+_NUMBERS_A_GPU_BATCH = 2**24
 """The size of a batch that is only evaluated."""
 
 
@@ -224,7 +225,8 @@ class Run:
     def evaluate(self, network: Network, feed: Feed, index: Tensor | None = None) -> Output:
         """The output for a feed's rows, or those at `index`: in evaluation mode, unaugmented."""
         index = torch.arange(len(feed)) if index is None else index.cpu()
-        parts = index.split(max(1, _NUMBERS_A_BATCH // feed.read(index[:1]).numel()))
+        numbers = _NUMBERS_A_CPU_BATCH if self.device.type == "cpu" else _NUMBERS_A_GPU_BATCH
+        parts = index.split(max(1, numbers // feed.read(index[:1]).numel()))
         modes = {module: module.training for module in network.modules()}
         network.eval()
         outputs = [network(feed.take(part, augmented=False))[0] for part in track(parts, "predict")]

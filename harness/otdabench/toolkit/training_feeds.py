@@ -7,6 +7,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from otdabench.api.matrices import memory_of
 from otdabench.api.model import SourceModel
 from otdabench.api.rows import LabelledRows, Rows
 from otdabench.api.scales import pulled_in
@@ -15,6 +16,11 @@ Reader = Callable[[Tensor], Tensor]
 """From row numbers, on the CPU, to what the network takes, on its device."""
 
 MAX_BYTES_KEPT = 2**30
+
+
+def bytes_to_keep(device: torch.device) -> float:
+    """How much of a set's decoded rows may stay on the device: on CUDA, an eighth of its memory."""
+    return memory_of(device) / 8 if device.type == "cuda" else MAX_BYTES_KEPT
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,7 @@ class InputReader:
         self._model = model
         nothing = self._decode(torch.arange(0))
         row_shape = nothing.shape[1:]
-        fits = len(rows) * row_shape.numel() * nothing.element_size() <= MAX_BYTES_KEPT
+        fits = len(rows) * row_shape.numel() * nothing.element_size() <= bytes_to_keep(model.device)
         self._kept = nothing.new_empty(len(rows), *row_shape) if fits else None
         self._decoded = torch.zeros(len(rows), dtype=torch.bool)
 

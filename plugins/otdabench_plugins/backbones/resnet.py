@@ -1,11 +1,15 @@
 """torchvision's ResNets."""
 
+import copy
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
 from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 import otdabench as ob
+from otdabench.toolkit.precision import has_bfloat16
 from otdabench_plugins.backbones.heads import Head
 from otdabench_plugins.backbones.images import ImageEncoder
 from otdabench_plugins.backbones.pretrained import Pretrained
@@ -27,7 +31,21 @@ class _LateConvolution(nn.Conv2d):
         if height > self.stride[0] or width > self.stride[1]:
             return super().forward(maps)
         taps = self.weight[:, :, 1 : 1 + height, 1 : 1 + width]
-        return nn.functional.linear(maps.flatten(1), taps.flatten(1))[:, :, None, None]
+        return nn.functional.linear(maps.flatten(1), taps.flatten(1), self.bias)[:, :, None, None]
+
+
+class _Encoder(ImageEncoder):
+    def for_inference(self) -> nn.Module:
+        """A copy with each batch norm folded into its convolution, and weights cast just once."""
+        folded = copy.deepcopy(self)
+        for block in list(folded.network.modules()):
+            for (first, convolution), (second, norm) in pairwise(list(block.named_children())):
+                if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                    setattr(block, first, fuse_conv_bn_eval(convolution, norm))
+                    setattr(block, second, nn.Identity())
+        if self.may_reduce and has_bfloat16(self.mean.device):
+            folded.network.bfloat16()
+        return folded
 
 
 class ResNet(Pretrained):
@@ -55,7 +73,7 @@ class ResNet(Pretrained):
             state = read_state(path)
             load_state(network, state, path)
             self.take_head(head, network, state)
-        encoder = ImageEncoder(network, _IMAGENET_MEAN, _IMAGENET_DEVIATION, self.bfloat16)
+        encoder = _Encoder(network, _IMAGENET_MEAN, _IMAGENET_DEVIATION, self.bfloat16)
         image_format = ob.ImageFormat(self.side(shape))
         if self.crop and shape is None:
             image_format = ob.ImageFormat(image_format.size, crop=_IMAGENET_CROP, keep_aspect=True)

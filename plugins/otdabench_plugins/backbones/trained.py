@@ -10,12 +10,12 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor, nn
 
 import otdabench as ob
+from otdabench.toolkit.training_feeds import bytes_to_keep
 from otdabench.toolkit.training_steps import Step, cosine_decay, scheduled_steps
 
 Reader = Callable[[Tensor], Tensor]
 """Gives the batch of the rows at some positions."""
 
-_MAX_VALUES_KEPT = 2**30
 _EPOCHS_TO_REACH_ACCURACY = 100
 _HELD_OUT_SHARE = 0.1
 _MAX_HELD_OUT = 2000
@@ -104,7 +104,8 @@ class Trained(ob.Backbone):
     def _reader(self, model: ob.SourceModel, inputs: ob.Inputs) -> Reader:
         """Decode a small set once and keep it on the device; read any other batch by batch."""
         values = len(inputs) * inputs.take(slice(1)).read(model.image_format).numel()
-        if values > _MAX_VALUES_KEPT or self._steps(len(inputs)) * self.batch_size < len(inputs):
+        too_large = values > bytes_to_keep(model.device)
+        if too_large or self._steps(len(inputs)) * self.batch_size < len(inputs):
             return lambda positions: model.read(inputs.take(positions))
         kept = inputs.read(model.image_format).to(model.device)
         return lambda positions: model.prepare(kept[positions])
