@@ -4,7 +4,7 @@ extends: quickstart
 shots: [0, 3]
 seeds: 1
 methods:
-  - baseline: source-only
+  - baseline: [source-only, {use: nearest-neighbour, fit_on: both}, {use: linear-probe, fit_on: both}]
   - baseline:
       - refined-transport
       - {use: refined-transport, source_rows: false}

@@ -4,7 +4,7 @@ extends: digits
 evaluation: validation
 seeds: [105, 106, 107]
 methods:
-  - baseline: source-only
+  - baseline: [source-only, {use: nearest-neighbour, fit_on: both}, {use: linear-probe, fit_on: both}]
   - baseline:
       - refined-transport
       - {use: refined-transport, dimensions: 256}

@@ -35,6 +35,12 @@ def tables(text):
         yield heading, rows
 
 
+def short_task(column, section):
+    """A task as a leaderboard's heading has it, by the legend under its table."""
+    letters = {name: short for short, name in re.findall(r"\b([A-Z]+): ([\w-]+)[,.]", section)}
+    return "→".join(letters[name] for name in column.split(",")[0].split(" → "))
+
+
 def reported(link, page, column, method):
     """The mean that the linked section of a leaderboard gives a method, in a task or on average."""
     path, anchor = link
@@ -43,7 +49,7 @@ def reported(link, page, column, method):
         if title == anchor:
             heading, rows = next(tables(section))
             (row,) = (row for row in rows if row[0].replace("\\", "") == method)
-            task = column.split(",")[0] if "→" in column else "Average"
+            task = short_task(column, section) if "→" in column else "Average"
             return re.search(r"[\d.]+", row[heading.index(task)])[0]
     raise LookupError(link)
 

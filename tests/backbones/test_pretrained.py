@@ -17,7 +17,9 @@ from otdabench_plugins.backbones.timm_model import Dinov2Small, Timm
 @pytest.fixture(scope="module")
 def reference(tmp_path_factory):
     """A torchvision ResNet-18 without its classifier, and the file of all its weights."""
-    network = resnet18().eval()
+    network = resnet18()
+    network(torch.rand(8, 3, 64, 64))  # So that batch norm has statistics to be folded.
+    network.eval()
     path = tmp_path_factory.mktemp("weights") / "model.safetensors"
     save_file(network.state_dict(), path)
     network.fc = torch.nn.Identity()

@@ -36,14 +36,15 @@ class _LateConvolution(nn.Conv2d):
 
 class _Encoder(ImageEncoder):
     def for_inference(self) -> nn.Module:
-        """A copy with each batch norm folded into its convolution, and weights cast just once."""
+        """A copy with each batch norm folded into its convolution."""
         folded = copy.deepcopy(self)
         for block in list(folded.network.modules()):
             for (first, convolution), (second, norm) in pairwise(list(block.named_children())):
                 if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                     setattr(block, first, fuse_conv_bn_eval(convolution, norm))
                     setattr(block, second, nn.Identity())
-        if self.may_reduce and has_bfloat16(self.mean.device):
+        # Casting the weights for every batch is slow on a CPU.
+        if self.may_reduce and self.mean.is_cpu and has_bfloat16(self.mean.device):
             folded.network.bfloat16()
         return folded
 
