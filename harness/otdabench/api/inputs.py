@@ -28,6 +28,7 @@ RowShape = tuple[int, ...] | None
 
 _PICTURES_AT_ONCE = 32
 _LUMA = (0.299, 0.587, 0.114)
+_DEEP_FORMATS = ("PNG", "TIFF", "PPM", "JPEG2000")  # Other formats hold 8 bits.
 _DEEP_COLOUR = re.compile(r"RGBA?;16[BLN]")
 
 
@@ -241,7 +242,7 @@ def _decode(path: Path, side: int, depth: _Depth) -> Tensor:
     """One picture as a viewer shows it: upright, on white, as uint8 H×W×3."""
     with _opened(path) as stored:
         stored.draft(None, (2 * side, 2 * side))  # A large JPEG decodes far faster reduced.
-        if _is_deep(path) and (stored.mode.startswith("I") or depth.bits() < 16):
+        if _has_deep_header(stored) and (stored.mode.startswith("I") or depth.bits() < 16):
             levels = np.minimum(_deep_levels(path) >> (depth.bits() - 8), 255).astype(np.uint8)
             picture = Image.fromarray(levels[..., 0] if levels.shape[2] == 1 else levels)
         elif stored.mode in ("I", "F"):
@@ -256,11 +257,17 @@ def _decode(path: Path, side: int, depth: _Depth) -> Tensor:
 
 def _is_deep(path: Path) -> bool:
     """Whether a picture has 16 bits a level. Only its header is read."""
-    # Other formats hold 8 bits. A broken picture is refused when it is decoded.
-    with suppress(InputError), _opened(path, ("PNG", "TIFF", "PPM", "JPEG2000")) as stored:
-        grey = stored.mode.startswith("I;16") or (stored.mode, stored.format) == ("I", "PPM")
-        return grey or any(_DEEP_COLOUR.search(str(tile.args)) for tile in stored.tile)
+    # A broken picture is refused when it is decoded.
+    with suppress(InputError), _opened(path, _DEEP_FORMATS) as stored:
+        return _has_deep_header(stored)
     return False
+
+
+def _has_deep_header(stored: ImageFile.ImageFile) -> bool:
+    if stored.format not in _DEEP_FORMATS:
+        return False
+    grey = stored.mode.startswith("I;16") or (stored.mode, stored.format) == ("I", "PPM")
+    return grey or any(_DEEP_COLOUR.search(str(tile.args)) for tile in stored.tile)
 
 
 def _deep_levels(path: Path) -> NDArray[np.uint16]:
