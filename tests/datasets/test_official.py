@@ -53,7 +53,11 @@ def test_the_embedded_sets_are_their_libraries(tmp_path):
     from sklearn.datasets import load_digits
 
     uci, theirs = embedded.UciDigits().load(tmp_path), load_digits()
-    assert np.abs(images_of(uci.train)[..., 0] - theirs.images * 255 / 16).max() <= 0.5
+    framed = images_of(uci.train)[..., 0]
+    assert framed.shape == (1797, 28, 28)
+    assert framed.sum() == framed[:, 4:24, 4:24].sum()
+    shrunk = framed[:, 4:24, 4:24].repeat(2, 1).repeat(2, 2).reshape(-1, 8, 5, 8, 5).mean((2, 4))
+    assert np.corrcoef(shrunk.ravel(), theirs.images.ravel())[0, 1] > 0.97
     assert names_of(uci, uci.train) == [str(digit) for digit in theirs.target]
     mnist = embedded.Mnist5k().load(tmp_path)
     assert mnist.train.inputs.shape == (1, 28, 28)

@@ -33,8 +33,11 @@ class ImageEncoder(nn.Module):
         self.network.to(memory_format=_layout(self.mean.device))
         return self
 
+    def normalised(self, images: Tensor) -> Tensor:
+        return ((images - self.mean) / self.deviation).to(memory_format=_layout(images.device))
+
     def forward(self, images: Tensor) -> Tensor:
-        images = ((images - self.mean) / self.deviation).to(memory_format=_layout(images.device))
+        images = self.normalised(images)
         reduced = self.may_reduce and has_bfloat16(images.device)
         with torch.autocast(images.device.type, torch.bfloat16) if reduced else nullcontext():
             features: Tensor = self.network(images)

@@ -1,15 +1,15 @@
 """torchvision's ResNets."""
 
-import copy
-from itertools import pairwise
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
+import torch
 from torch import Tensor, nn
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 import otdabench as ob
 from otdabench.toolkit.precision import has_bfloat16
+from otdabench_plugins.backbones.folded import FoldedResNet
 from otdabench_plugins.backbones.heads import Head
 from otdabench_plugins.backbones.images import ImageEncoder
 from otdabench_plugins.backbones.pretrained import Pretrained
@@ -35,18 +35,11 @@ class _LateConvolution(nn.Conv2d):
 
 
 class _Encoder(ImageEncoder):
-    def for_inference(self) -> nn.Module:
-        """A copy with each batch norm folded into its convolution."""
-        folded = copy.deepcopy(self)
-        for block in list(folded.network.modules()):
-            for (first, convolution), (second, norm) in pairwise(list(block.named_children())):
-                if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
-                    setattr(block, first, fuse_conv_bn_eval(convolution, norm))
-                    setattr(block, second, nn.Identity())
-        # Casting the weights for every batch is slow on a CPU.
-        if self.may_reduce and self.mean.is_cpu and has_bfloat16(self.mean.device):
-            folded.network.bfloat16()
-        return folded
+    def for_inference(self) -> Callable[[Tensor], Tensor]:
+        """A quicker form of this encoder, which cannot be trained."""
+        reduced = self.may_reduce and has_bfloat16(self.mean.device)
+        network = FoldedResNet(self.network, torch.bfloat16 if reduced else torch.float32)
+        return lambda images: network(self.normalised(images))
 
 
 class ResNet(Pretrained):

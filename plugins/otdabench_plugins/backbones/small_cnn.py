@@ -4,6 +4,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from torch import nn
 
 import otdabench as ob
+from otdabench.toolkit.threads import using_threads
 from otdabench_plugins.backbones.images import ImageBackbone, ImageEncoder
 
 _HIDDEN = 100
@@ -50,6 +51,12 @@ class SmallCnn(ImageBackbone):
         )
         encoder = ImageEncoder(convolutions, [0.5], [0.5], self.bfloat16)
         return ob.SourceModel(encoder, head, ob.ImageFormat(self.image_size))
+
+    def fit(self, model: ob.SourceModel, source: ob.LabelledRows) -> None:
+        # More threads gain little on so small a network. They also wait for each other by spinning
+        # in oneDNN's backward pass, which makes it a hundred times slower on a shared machine.
+        with using_threads(1):
+            super().fit(model, source)
 
 
 def _convolution(inputs: int, outputs: int) -> list[nn.Module]:
