@@ -28,7 +28,8 @@ methods:
   - baseline: {use: source-transport, solver: emd}
   - generator: source
     solver: [emd, sinkhorn]
-  - baseline: [dann, shot, refined-transport]
+  - baseline: [dann, shot]
+  - baseline: refined-transport
   # The rivals, at the best settings of `rivals-tuning`.
   - baseline:
       - {use: spl, power: 0.5, centre_domains: true}

@@ -13,14 +13,11 @@ tasks:
   - mnist -> svhn-gray-skewed
 backbones: [resnet18]
 shots: [10]
-seeds: 5
+seeds: 3
 methods:
   - baseline: [source-only, nearest-neighbour, nearest-mean, linear-probe]
   - baseline: {use: linear-probe, fit_on: both}
   - baseline: {use: shot, target_labels: true}
   - generator: {use: fsgd, epsilon: 0.45}
     solver: [emd, sinkhorn, otlin, {use: emd, shares: estimated}]
-  - baseline:
-      - refined-transport
-      - {use: refined-transport, shares: uniform}
-      - {use: refined-transport, relaxation: 0, shares: uniform}
+  - baseline: refined-transport

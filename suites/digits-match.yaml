@@ -7,8 +7,7 @@ seeds: 3
 methods:
   - baseline: [source-only, nearest-neighbour, nearest-mean, linear-probe]
   - baseline: {use: linear-probe, fit_on: both}
-  - baseline: {use: shot, target_labels: true}
-  - baseline: [refined-transport, transport-match]
+  - baseline: transport-match
   # Chosen among ten settings under validation. Its steps are cheaper, so it takes more of them.
   - baseline:
       use: fixmatch

@@ -8,7 +8,7 @@ tasks:
   - mnist -> svhn-gray
 backbones: [resnet18]
 shots: [3, 10]
-seeds: 5
+seeds: 3
 methods:
   - baseline: [source-only, nearest-neighbour, nearest-mean, linear-probe]
   - baseline: {use: linear-probe, fit_on: both}
@@ -18,3 +18,5 @@ methods:
   - generator: {use: fsgd, epsilon: 0.45}
     solver: [emd, sinkhorn, sinkhorn-lpl1, sinkhorn-l1l2, otlin, {use: emd, shares: estimated}]
   - baseline: refined-transport
+  # The rivals, at the best settings of `rivals-tuning`.
+  - baseline: [{use: spl, power: 0.5, centre_domains: true}, label-propagation]

@@ -1,4 +1,4 @@
-# docs/suites.md says where each setting comes from.
+# docs/standard-suites.md says where each setting comes from.
 name: fiction-table-1
 description: Table 1 of the source-fiction paper, digits on ResNet-50 with 10 shots, and the deep baselines.
 tasks:

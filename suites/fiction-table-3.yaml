@@ -1,4 +1,4 @@
-# docs/suites.md says where each setting comes from.
+# docs/standard-suites.md says where each setting comes from.
 name: fiction-table-3
 description: Table 3 of the source-fiction paper, digits on ResNet-50 with 3 shots.
 tasks:

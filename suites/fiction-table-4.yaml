@@ -1,4 +1,4 @@
-# docs/suites.md says where each setting comes from.
+# docs/standard-suites.md says where each setting comes from.
 name: fiction-table-4
 description: Table 4 of the source-fiction paper, all four Modern Office-31 domains on ResNet-50.
 tasks:

@@ -1,4 +1,4 @@
-# docs/suites.md says where each setting comes from.
+# docs/standard-suites.md says where each setting comes from.
 name: fiction-table-5
 description: Table 5 of the source-fiction paper, digits on ResNet-18 with 10 shots.
 tasks:

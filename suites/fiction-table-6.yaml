@@ -1,4 +1,4 @@
-# docs/suites.md says where each setting comes from.
+# docs/standard-suites.md says where each setting comes from.
 name: fiction-table-6
 description: Table 6 of the source-fiction paper, Modern Office-31 on ResNet-18.
 tasks:

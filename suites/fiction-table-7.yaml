@@ -1,4 +1,4 @@
-# docs/suites.md says where each setting comes from.
+# docs/standard-suites.md says where each setting comes from.
 name: fiction-table-7
 description: Table 7 of the source-fiction paper, CIFAR-10 and STL-10 on ResNet-18.
 tasks:

@@ -16,4 +16,4 @@ tasks:
   - office-caltech10/dslr -> office-caltech10/webcam
 backbones: [identity]
 shots: [3]
-seeds: 10
+seeds: 3

@@ -1,6 +1,7 @@
 name: office31-open
 description: Office-31 with 20 known classes and 11 unknown, as in Transfer-Learning-Library.
 extends: office31-uda
+backbones: [resnet50]
 label_space: open
 metric: h_score
 datasets:
@@ -36,7 +37,8 @@ methods:
   - baseline: {use: source-transport, solver: emd}
   - generator: source
     solver: [emd, sinkhorn]
-  - baseline: [dann, shot, refined-transport]
+  - baseline: [dann, shot]
+  - baseline: refined-transport
   # The rivals, at the best settings of `rivals-tuning` and `rivals-tuning-open`.
   - baseline:
       - {use: spl, power: 0.5, centre_domains: true}

@@ -1,6 +1,7 @@
 name: office31-partial
 description: Office-31 from all 31 classes to the ten that Caltech-256 shares.
 extends: office31-uda
+backbones: [resnet50]
 label_space: partial
 datasets:
   amazon-10:
@@ -32,7 +33,8 @@ methods:
   - baseline: {use: source-transport, solver: emd}
   - generator: source
     solver: [emd, sinkhorn]
-  - baseline: [dann, shot, refined-transport]
+  - baseline: [dann, shot]
+  - baseline: refined-transport
   # The rivals, at the best settings of `rivals-tuning-partial`.
   - baseline:
       - {use: spl, power: 0.5}

@@ -1,6 +1,7 @@
 name: office31-table
 description: Unsupervised Office-31 as a paper's table, below published rivals.
 extends: office31-uda
+backbones: [resnet50]
 methods:
   - baseline: [source-only, dann, shot, refined-transport]
   - baseline: {use: nearest-neighbour, fit_on: source}

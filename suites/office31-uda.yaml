@@ -1,5 +1,5 @@
 name: office31-uda
-description: Unsupervised Office-31, on every row and frozen ResNet-50 features.
+description: Unsupervised Office-31, on every row and frozen ResNet-50 and DINOv2 features.
 datasets:
   amazon: {use: office31/amazon, split: none}
   dslr: {use: office31/dslr, split: none}
@@ -11,7 +11,7 @@ tasks:
   - amazon -> dslr
   - dslr -> amazon
   - webcam -> amazon
-backbones: [resnet50]
+backbones: [resnet50, dinov2-small]
 shots: [0]
 seeds: 3
 methods:
@@ -21,7 +21,8 @@ methods:
   - baseline: {use: source-transport, solver: emd}
   - generator: source
     solver: [emd, sinkhorn]
-  - baseline: [dann, shot, refined-transport]
+  - baseline: [dann, shot]
+  - baseline: refined-transport
   # The rivals, at the best settings of `rivals-tuning`.
   - baseline:
       - spl

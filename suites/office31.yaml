@@ -9,7 +9,7 @@ tasks:
   - office31/dslr -> office31/webcam
 backbones: [resnet50]
 shots: [3, 10]
-seeds: 5
+seeds: 3
 methods:
   - baseline: [source-only, nearest-neighbour, nearest-mean, linear-probe]
   - baseline: {use: linear-probe, fit_on: both}

@@ -1,5 +1,5 @@
 name: pacs
-description: The twelve PACS tasks with 0 and 3 shots, on every row and frozen ResNet-18 features.
+description: The twelve PACS tasks with 0 and 3 shots, on every row and frozen ResNet-18 and DINOv2 features.
 datasets:
   art-painting: {use: pacs/art-painting, split: none}
   cartoon: {use: pacs/cartoon, split: none}
@@ -18,7 +18,7 @@ tasks:
   - sketch -> art-painting
   - sketch -> cartoon
   - sketch -> photo
-backbones: [resnet18]
+backbones: [resnet18, dinov2-small]
 shots: [0, 3]
 seeds: 3
 methods:
@@ -28,11 +28,11 @@ methods:
     solver: emd
   - generator: source
     solver: sinkhorn
-  - baseline: {use: shot, target_labels: [false, true]}
+  - baseline: {use: shot, target_labels: true}
   - baseline: refined-transport
   # The rivals, at the best settings of `rivals-tuning`.
   - baseline:
       - {use: spl, power: 0.5, centre_domains: true}
       - label-propagation
-      - {use: shot, steps: 1200}
+      - {use: shot, steps: 1200, target_labels: true}
       - {use: mcc, batch_size: 96, weight: 3, learning_rate: 0.03, target_labels: true}

@@ -15,7 +15,8 @@ methods:
   - baseline: {use: linear-probe, fit_on: both}
   - generator: source
     solver: sinkhorn
-  - baseline: [dann, shot, refined-transport]
+  - baseline: [dann, shot]
+  - baseline: refined-transport
   # The rivals, at the best settings of `rivals-tuning`.
   - baseline:
       - {use: spl, power: 0.5, centre_domains: true}
