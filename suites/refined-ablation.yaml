@@ -2,7 +2,7 @@ name: refined-ablation
 description: What each part of refined-transport adds, on the two digit tasks of `quickstart`.
 extends: quickstart
 shots: [0, 3]
-seeds: 1
+seeds: 3
 methods:
   - baseline: [source-only, {use: nearest-neighbour, fit_on: both}, {use: linear-probe, fit_on: both}]
   - baseline:

@@ -22,9 +22,14 @@ from otdabench_plugins.baselines.refined_transport.assignment import (
     otsu,
     transport_offsets,
 )
+from otdabench_plugins.baselines.refined_transport.choice import separation
 from otdabench_plugins.baselines.refined_transport.embedding import main_axes, whitener
 from otdabench_plugins.baselines.refined_transport.graph import Graph
-from otdabench_plugins.baselines.refined_transport.source import summarise, within_scatter
+from otdabench_plugins.baselines.refined_transport.source import (
+    class_means,
+    scatter_about,
+    summarise,
+)
 from tests.methods.tasks import Task
 
 SEEDS = st.integers(0, 999)
@@ -82,11 +87,24 @@ def test_the_cut_leaves_the_least_variance_within_its_sides(seed):
 def test_the_metric_whitens_scikit_learns_covariance_within_classes():
     rows, labels = blobs([30, 10, 20], 0, dimensions=5)
     covariance = LinearDiscriminantAnalysis(solver="lsqr").fit(rows, labels).covariance_
-    scatter = within_scatter(torch.tensor(rows), one_hot(torch.tensor(labels), 3).double())
+    points, members = torch.tensor(rows), one_hot(torch.tensor(labels), 3).double()
+    scatter = scatter_about(class_means(points, members), points, members)
     assert np.allclose(scatter, 60 * covariance)
     metric = whitener(scatter, 0.3).numpy()
     shrunk = covariance / covariance.diagonal().mean() + 0.3 * np.eye(5)
     assert np.allclose(metric.T @ shrunk @ metric, np.eye(5))
+
+
+@given(SEEDS)
+def test_scatter_and_separation_are_their_definitions(seed):
+    rows, labels = blobs([9, 3, 6], seed, shift=2, dimensions=4)
+    means = np.random.default_rng(seed).normal(size=(3, 4))
+    points, members = torch.tensor(rows), one_hot(torch.tensor(labels), 3).double()
+    errors = rows - means[labels]
+    assert np.allclose(scatter_about(torch.tensor(means), points, members), errors.T @ errors)
+    given, found = (each - each.mean(axis=0) for each in (means[labels], rows))
+    slope = np.polyfit(given.ravel(), found.ravel(), 1)[0]
+    assert float(separation(points, members, torch.tensor(means))) == pytest.approx(slope)
 
 
 def test_the_main_axes_span_the_principal_ones():
@@ -103,7 +121,7 @@ def test_the_graph_joins_nearest_rows_and_smooths_as_label_propagation_does():
     labels = np.digitize(np.arange(24), [4, 12])
     values = torch.tensor(np.eye(3)[labels])
     expected = 0.6 * np.linalg.solve(np.eye(24) - 0.4 * chances, values.numpy())
-    assert np.allclose(graph.smooth(values, torch.tensor(0.4)), expected, atol=0.4**5)
+    assert np.allclose(graph.smooth(values, torch.tensor(0.4)), expected, atol=0.4**9)
     kappa = cohen_kappa_score(*(labels[ends] for ends in chances.nonzero()))
     assert float(graph.agreement(values)) == pytest.approx(kappa)
 
@@ -184,6 +202,19 @@ def test_labels_overrule_a_source_that_they_contradict():
     ignored = [probabilities(each.episode(), source_beliefs=False) for each in (made, wrong)]
     assert np.array_equal(*ignored)
     assert accuracy(wrong, source_beliefs=False) > 95
+
+
+def test_one_noisy_label_a_class_does_not_pull_the_centres_away():
+    layout = {"shift": 0.5, "distance": 3.5, "dimensions": 100}
+    assert accuracy(task([25] * 20, 1, **layout)) > accuracy(task([25] * 20, 0, **layout)) - 1.5
+
+
+def test_a_shift_that_gives_every_vote_to_one_class_is_not_taken_for_skew():
+    made = task([100] * 4, distance=4)
+    rows, labels = made.unlabelled
+    shifted = replace(made, unlabelled=(rows + 12 * np.eye(16)[0], labels))
+    assert source_only(shifted) < 30
+    assert accuracy(shifted) > 95
 
 
 def test_the_source_names_a_class_that_has_no_labelled_row():

@@ -7,11 +7,12 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from torch import Tensor
 
 import otdabench as ob
-from otdabench_plugins.baselines.refined_transport.assignment import evenness, one_hot
+from otdabench_plugins.baselines.refined_transport.assignment import one_hot
 from otdabench_plugins.baselines.refined_transport.choice import choose
 from otdabench_plugins.baselines.refined_transport.embedding import BLOCK, Embedding, spaced
 from otdabench_plugins.baselines.refined_transport.graph import Graph
-from otdabench_plugins.baselines.refined_transport.rounds import Labelling, Rounds
+from otdabench_plugins.baselines.refined_transport.rounds import Rounds
+from otdabench_plugins.baselines.refined_transport.scoring import Labelling
 from otdabench_plugins.baselines.refined_transport.source import summarise
 
 _FEWEST_ROWS_A_CLASS = 3
@@ -25,7 +26,7 @@ class RefinedTransport(ob.Baseline):
     """
 
     name = "refined-transport"
-    version = 2
+    version = 3
     group = "Transport on labels"
     answers_unknown = True
 
@@ -35,29 +36,30 @@ class RefinedTransport(ob.Baseline):
     source_beliefs: bool = True
     """If false, it uses neither the source's rows nor the model's head, and needs labelled rows."""
 
-    dimensions: PositiveInt = 512
+    dimensions: PositiveInt = 256
     """The most principal axes that are kept."""
 
     whitening: float = Field(1.0, ge=0, le=1)
     """The weight of the scatter within classes in the metric; 0 leaves it Euclidean."""
 
-    neighbours: PositiveInt = 5
+    neighbours: PositiveInt = 6
     """How many nearest rows each one is joined to."""
 
     smoothing: float = Field(0.6, ge=0, lt=1)
-    """The most of a row's scores that comes from its neighbours'; less where they disagree."""
+    """The part of a row's scores that comes from its neighbours'. It is less where they disagree,
+    and more where the class shares are skewed."""
 
     shares: Literal["estimated", "uniform", "free"] = "estimated"
     """Whether class shares are drawn towards equal ones or free. `estimated` tries both."""
 
-    reg: PositiveFloat = 0.05
+    reg: PositiveFloat = 0.07
     """The entropic regulariser, relative to a row's usual best score."""
 
     relaxation: NonNegativeFloat = 0.25
     """The weight of the plan's divergence from equal shares; 0 leaves each row to choose alone.
     It is scaled by 0.25 to 2, as the source model's votes go from even to skewed."""
 
-    rounds: NonNegativeInt = 8
+    rounds: NonNegativeInt = 12
     """How often the metric and the centres are refitted on the plan."""
 
     max_rows: PositiveInt = 20_000
@@ -73,18 +75,20 @@ class RefinedTransport(ob.Baseline):
         features = torch.cat([labelled.features, self._sample(unlabelled.features)])
         domains = [self._sample(episode.source.features)] if self._reads_source else []
         embed = Embedding([*domains, features], self.dimensions)
-        beliefs = features.new_full((len(features), episode.classes), 1 / episode.classes)
-        if self.source_beliefs:
-            beliefs = model.logits(features).softmax(dim=1)
-        rounds = self._rounds(episode, embed, embed(features), beliefs)
-        labelling = self._label(rounds, beliefs[known:], episode.label_space == "partial")
+
+        def logits(features: Tensor) -> Tensor:
+            if self.source_beliefs:
+                return model.logits(features)
+            return features.new_zeros(len(features), episode.classes)
+
+        rounds = self._rounds(episode, embed, embed(features), logits(features))
+        labelling = self._label(rounds, episode.label_space == "partial")
 
         def classify(rows: ob.Rows) -> Tensor:
-            if labelling is None:
-                return model.logits(rows.features).softmax(dim=1)
             if rows is unlabelled and len(rows) <= self.max_rows:
                 return labelling.probabilities(labelling.scores[known:])
-            return torch.cat([labelling(embed(block)) for block in rows.features.split(BLOCK)])
+            blocks = rows.features.split(BLOCK)
+            return torch.cat([labelling(embed(block), logits(block)) for block in blocks])
 
         return classify
 
@@ -96,10 +100,10 @@ class RefinedTransport(ob.Baseline):
         return rows[spaced(len(rows), self.max_rows, rows.device)]
 
     def _rounds(
-        self, episode: ob.Episode, embed: Embedding, rows: Tensor, beliefs: Tensor
+        self, episode: ob.Episode, embed: Embedding, rows: Tensor, logits: Tensor
     ) -> Rounds:
         classes, known = episode.classes, len(episode.labelled)
-        labels = one_hot(episode.labelled.labels, classes)
+        labels, beliefs = one_hot(episode.labelled.labels, classes), logits.softmax(dim=1)
         if self._reads_source:
             given = episode.source
             domains = one_hot(given.domains, int(given.domains.max()) + 1)
@@ -110,27 +114,27 @@ class RefinedTransport(ob.Baseline):
             source = summarise(rows[:known], labels)
         right = (labels * one_hot(beliefs[:known].argmax(dim=1), classes)).sum()
         trust = ((right + 1) / (known + 1) * classes - 1) / max(classes - 1, 1)
-        # The more skewed the source model's votes, the harder the plan must push against them.
-        skew = 1 - evenness(one_hot(beliefs.argmax(dim=1), classes).sum(dim=0))
         return Rounds(
             rows=rows,
             labels=labels,
+            logits=logits,
             graph=Graph(rows, self.neighbours),
             source=source,
             trust=trust.clamp_min(0) * self.source_beliefs,
-            reads_source=self._reads_source,
             is_open=episode.label_space == "open",
             count=self.rounds if len(rows) > known else 0,
             whitening=self.whitening,
             smoothing=self.smoothing,
             reg=self.reg,
-            relaxation=self.relaxation * (4 * skew).clamp(0.25, 2),
+            relaxation=self.relaxation,
         )
 
-    def _label(self, rounds: Rounds, beliefs: Tensor, partial: bool) -> Labelling | None:
+    def _label(self, rounds: Rounds, partial: bool) -> Labelling:
         if self.shares == "uniform":
-            return rounds.run(None)
-        free, (count, classes) = rounds.run(beliefs), beliefs.shape
-        if self.shares == "free" or partial or count < _FEWEST_ROWS_A_CLASS * classes:
+            return rounds.guided_by_votes().run(equal_rounds=rounds.count + 1)
+        free, (known, classes) = rounds.run(equal_rounds=0), rounds.labels.shape
+        are_few = len(rounds.rows) - known < _FEWEST_ROWS_A_CLASS * classes
+        if self.shares == "free" or partial or are_few:
             return free
-        return choose(rounds, rounds.run(None), free, beliefs)
+        equal = rounds.guided_by_votes().run(equal_rounds=max(1, rounds.count * 2 // 3))
+        return choose(rounds, equal, free)

@@ -6,10 +6,10 @@ from torch.nn import functional as F
 
 from otdabench_plugins.baselines.refined_transport.embedding import BLOCK, TINY, Sphere, whitener
 
-_RIDGE = 10.0
-"""So large that only the strongest axes are shortened."""
+_RIDGE = 1.0
+"""Axes with more than the mean variance are shortened."""
 
-_STEPS = 4
+_STEPS = 8
 
 
 class Graph:
@@ -22,9 +22,9 @@ class Graph:
         points = Sphere(centred)(centred)
         self._metric = whitener(points.T @ points, _RIDGE)
         self._sphere = Sphere(centred @ self._metric)
-        self._points = self._placed(rows)
+        self.points = self.placed(rows)
 
-        weights, heads = self._nearest(self._points, own=True)
+        weights, heads = self._nearest(self.points, own=True)
         tails = torch.arange(count, device=rows.device).repeat_interleave(self._neighbours)
         starts, order = torch.cat([tails, heads.flatten()]).sort(stable=True)
         self._ends = torch.cat([heads.flatten(), tails])[order]
@@ -36,9 +36,9 @@ class Graph:
         """For each row, the mean of its neighbours' `values`."""
         return self._sums(values) / self._degrees
 
-    def step_from(self, rows: Tensor, values: Tensor) -> Tensor:
-        """The same for rows outside the graph."""
-        weights, found = self._nearest(self._placed(rows), own=False)
+    def step_from(self, points: Tensor, values: Tensor) -> Tensor:
+        """The same for `placed` rows outside the graph."""
+        weights, found = self._nearest(points, own=False)
         return F.embedding_bag(
             found, values, mode="sum", per_sample_weights=F.normalize(weights, 1)
         )
@@ -58,13 +58,14 @@ class Graph:
         centred = values - values.mean(dim=0)
         return ((centred * self.step(centred)).sum() / (centred.square().sum() + TINY)).clamp(0, 1)
 
-    def _placed(self, rows: Tensor) -> Tensor:
+    def placed(self, rows: Tensor) -> Tensor:
+        """Rows as the unit vectors whose cosines the graph compares."""
         return self._sphere.padded((rows - self._centre) @ self._metric)
 
     def _nearest(self, points: Tensor, *, own: bool) -> tuple[Tensor, Tensor]:
         weights, positions = [], []
         for number, block in enumerate(points.split(BLOCK)):
-            cosines = block @ self._points.T
+            cosines = block @ self.points.T
             if own:
                 cosines.diagonal(number * BLOCK).fill_(-2)
             best = cosines.topk(self._neighbours)

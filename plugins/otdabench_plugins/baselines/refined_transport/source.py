@@ -12,19 +12,17 @@ def class_means(rows: Tensor, members: Tensor) -> Tensor:
     return members.T @ rows / (members.sum(dim=0)[:, None] + TINY)
 
 
-def within_scatter(rows: Tensor, members: Tensor) -> Tensor:
-    """The weighted sum of the rows' outer products about their classes' means."""
-    between = (members.T @ rows).T @ class_means(rows, members)
-    return (rows * members.sum(dim=1, keepdim=True)).T @ rows - between
+def scatter_about(means: Tensor, rows: Tensor, members: Tensor) -> Tensor:
+    """The weighted sum of the rows' outer products about their classes' `means`."""
+    across = (members.T @ rows - members.sum(dim=0)[:, None] * means / 2).T @ means
+    return (rows * members.sum(dim=1, keepdim=True)).T @ rows - across - across.T
 
 
 @dataclass(frozen=True)
 class Source:
-    centre: Tensor
-    """The mean of the classes' means, among embedded rows."""
-
+    count: int
     arms: Tensor
-    """From there to each class's mean."""
+    """Each class's mean among embedded rows, less the mean of those means."""
 
     means: Tensor
     scatter: Tensor
@@ -41,5 +39,6 @@ def summarise(rows: Tensor, members: Tensor, domains: Tensor | None = None) -> S
     rows = rows - centre
     points = Sphere(rows)(rows)
     placed = class_means(points, members)
+    scatter = scatter_about(placed, points, members)
     placed = (placed - placed.sum(dim=0) / present.sum()) * present
-    return Source(centre, (means - centre) * present, placed, within_scatter(points, members))
+    return Source(len(rows), (means - centre) * present, placed, scatter)
