@@ -6,6 +6,6 @@ methods:
   - baseline: [source-only, nearest-neighbour, nearest-mean, linear-probe]
   - baseline: {use: linear-probe, fit_on: both}
   - baseline: {use: shot, target_labels: true}
-  - baseline: [refined-transport, transport-match]
+  - baseline: transport-match
   # The same views and steps, without the unlabelled rows.
   - baseline: {use: transport-match, warm_up: 1, smoothing: 0}

@@ -80,6 +80,6 @@ def test_quoted_figures_are_those_of_the_reports():
 
 
 def test_every_standard_suite_is_in_the_manual():
-    manual = (ROOT / "docs/suites.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/standard-suites.md").read_text(encoding="utf-8")
     for path in (ROOT / "suites").glob("*.yaml"):
-        assert path.stem.startswith("fiction-") or f"`{path.stem}`" in manual
+        assert f"`{path.stem}`" in manual

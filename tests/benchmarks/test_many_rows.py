@@ -69,4 +69,5 @@ def test_otlin(report, classes):
         mapped = ob.couple("otlin", rows, anchors, labels, known).mapped
         return anchors.labels[nearest(mapped, anchors.points)]
 
+    ob.couple("emd", rows[:9], anchors).mapped  # noqa: B018  # The first call imports POT.
     timed(report, f"`otlin`, {classes} classes", solve, labels)

@@ -30,6 +30,13 @@ def test_a_run_under_the_published_protocol_gets_a_verdict():
     assert (match.published.accuracy, match.verdict) == (90.1, "matches")
 
 
+@pytest.mark.parametrize(("centred", "verdict"), [(False, "matches"), (True, "not comparable")])
+def test_an_option_may_be_off_in_the_published_method(centred, verdict):
+    spl = {"baseline": ("spl", {"power": 1.0, "centre_domains": centred})}
+    match = matches(draws("spl", [92.3] * 3, **AS_PUBLISHED | spl))["SPL 2020"]
+    assert (match.published.accuracy, match.verdict) == (92.7, verdict)
+
+
 @pytest.mark.parametrize(
     ("change", "difference"),
     [

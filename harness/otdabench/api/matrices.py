@@ -69,6 +69,8 @@ def inner_products(rows: Tensor, points: Tensor, offsets: Tensor | None = None) 
     is_large = rows.numel() * len(points) >= 2**23
     if is_large and rows.is_cpu and rows.dtype == torch.float32 and mkldnn.is_available():
         # On AMD's processors oneDNN is two or three times as quick as torch's usual library.
+        # It is a thousand times slower if there are gaps between the points, as in a slice.
+        points = points if points.T.is_contiguous() else points.contiguous()
         found: Tensor = torch.ops.mkldnn._linear_pointwise(rows, points, offsets, "none", [], "")
         return found
     return F.linear(rows, points, offsets)

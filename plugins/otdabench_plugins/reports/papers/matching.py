@@ -165,7 +165,7 @@ def _common_differences(draws: Series, value: PublishedValue, is_own: bool) -> I
         for option, used in literature().defining.get(spec.use, {}).items():
             # A suite's own numbers may be of any setting, but not of a method that is switched off.
             found = spec.options.get(option)
-            if found == 0 or (used and not is_own and found not in (*used, None)):
+            if found not in (*used, None) and (found == 0 or (used and not is_own)):
                 theirs = " or ".join(map(option_text, used)) or "above 0"
                 yield Difference(option.replace("_", " "), option_text(found), theirs)
 
