@@ -25,7 +25,6 @@ methods:
   - baseline: source-only
   - baseline: {use: [nearest-neighbour, nearest-mean], fit_on: source}
   - baseline: {use: linear-probe, fit_on: both}
-  - baseline: {use: source-transport, solver: emd}
   - generator: source
     solver: [emd, sinkhorn]
   - baseline: [dann, shot]
