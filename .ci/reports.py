@@ -26,7 +26,6 @@ from otdabench.results.packing import pack_results
 
 ROOT = Path("reports")
 MAX_BYTES = 10_000_000
-SOURCES = {PACK_NAME, "suite.yaml"}
 GENERATED = ("leaderboard.md", "leaderboard.tex", "published.md", "figures/*.png")
 
 app = typer.Typer(help=__doc__, add_completion=False, rich_markup_mode=None)
@@ -37,7 +36,7 @@ def publish(name: str, paths: list[Path]) -> None:
     """Pack results as reports/NAME, and build its files."""
     if not re.fullmatch(r"\w[\w.-]*", name):
         raise InputError(f"NAME must name a folder of {ROOT}, such as digits, not {name!r}")
-    pack_results(paths, ROOT / name / PACK_NAME)
+    pack_results(paths, ROOT / name / PACK_NAME, confidence=False)
     rebuild([name])
 
 
@@ -84,7 +83,7 @@ def _faults(folder: Path) -> Iterator[str]:
     expected = {*tables, *(_figure_name(stem) for stem, _ in figures(report))}
     present = {path.relative_to(folder).as_posix() for path in _files(folder)}
     yield from (f"{folder / name} is missing" for name in sorted(expected - present))
-    yield from (f"{folder / name} is stray" for name in sorted(present - expected - SOURCES))
+    yield from (f"{folder / name} is stray" for name in sorted(present - expected - {PACK_NAME}))
     for name in sorted(present & tables.keys()):
         if (stored := (folder / name).read_bytes()) != tables[name]:
             old, new = (t.decode(errors="replace").splitlines() for t in (stored, tables[name]))

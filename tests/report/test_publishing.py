@@ -26,7 +26,6 @@ def built(tmp_path_factory):
     with chdir(folder := tmp_path_factory.mktemp("built")):
         save(Path("run"), draws("fsgd + emd", [80, 82]))
         reports.publish("demo", [Path("run")])
-        (DEMO / "suite.yaml").touch()
         Path("reports/README.md").touch()
     return folder / "reports"
 
@@ -76,7 +75,7 @@ def test_the_check_fails(spoil, fault):
 def test_a_rebuild_removes_what_the_pack_no_longer_gives():
     repack(draws("mine", [1, 2], seconds=None))
     reports.rebuild()
-    assert names() == {"results.tar.xz", "suite.yaml", "leaderboard.md", "leaderboard.tex"}
+    assert names() == {"results.tar.xz", "leaderboard.md", "leaderboard.tex"}
     reports.check()
 
 

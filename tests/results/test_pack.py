@@ -205,3 +205,17 @@ def test_an_absolute_path_in_an_identity_is_warned_of(tmp_path):
     save(tmp_path, [cell(**data)])
     _, warning = call("pack", tmp_path, "--output", tmp_path).stderr.splitlines()
     assert "the local path /srv/lab," in warning
+
+
+@pytest.mark.parametrize("confidence", [True, False])
+def test_a_pack_may_leave_the_confidences_out(tmp_path, confidence):
+    save(tmp_path / "run", draws("a", [80]), predictions=noisy)
+    (saved,) = load_results([tmp_path / "run"]).cells
+    np.save(
+        tmp_path / "run/cells" / f"{saved.entry.key}.confidence.npy", np.full(200, 51, np.uint8)
+    )
+    pack_results([tmp_path / "run"], tmp_path / "pack.tar.xz", confidence=confidence)
+    (packed,) = load_results([tmp_path / "pack.tar.xz"]).cells
+    found = packed.store.predictions(packed.entry.key)
+    assert np.array_equal(found.predicted, noisy(saved)[0])
+    assert np.allclose(found.confidence, 0.2) if confidence else found.confidence is None
