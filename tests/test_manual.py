@@ -42,26 +42,36 @@ def short_task(column, section):
 
 
 def reported(link, page, column, method):
-    """The mean that the linked section of a leaderboard gives a method, in a task or on average."""
+    """The mean that the linked section of a leaderboard gives a method, in a task or on average.
+
+    A method that ends in `(` stands for the best of that plugin's rows.
+    """
     path, anchor = link
     for section in re.split(r"^#+ ", (page.parent / path).read_text("utf-8"), flags=re.MULTILINE):
         title = re.sub(r"[^\w -]", "", section.partition("\n")[0].lower()).replace(" ", "-")
         if title == anchor:
             heading, rows = next(tables(section))
-            (row,) = (row for row in rows if row[0].replace("\\", "") == method)
-            task = short_task(column, section) if "→" in column else "Average"
-            return re.search(r"[\d.]+", row[heading.index(task)])[0]
+            at = heading.index(short_task(column, section) if "→" in column else "Average")
+            named = [(row[0].replace("\\", ""), row[at]) for row in rows]
+            found = [mean for name, mean in named if method in (name, name.partition("(")[0] + "(")]
+            return max((re.search(r"[\d.]+", mean)[0] for mean in found), key=float)
     raise LookupError(link)
 
 
 def quoted_figures(page):
-    """A column whose heading links to a leaderboard quotes it, for each row's last method."""
+    """A column whose heading links to a leaderboard quotes it, for each row's last method.
+
+    A plugin that a table names only without options is quoted at its best.
+    """
     for heading, rows in tables(prose(page)):
+        names = " ".join(row[0] for row in rows)
         for at, title in enumerate(heading):
             if found := re.fullmatch(r"\[(.*)\]\((.*leaderboard\.md)#(.*)\)", title):
                 for row in rows:
                     if (methods := re.findall(r"`(.*?)`", row[0])) and row[at]:
-                        yield row[at].strip("*"), (found[2], found[3]), found[1], methods[-1]
+                        is_plain = "(" not in methods[-1] and f"`{methods[-1]}(" not in names
+                        method = methods[-1] + "(" * is_plain
+                        yield row[at].strip("*"), (found[2], found[3]), found[1], method
 
 
 @each_page

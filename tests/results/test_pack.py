@@ -216,6 +216,6 @@ def test_a_pack_may_leave_the_confidences_out(tmp_path, confidence):
     )
     pack_results([tmp_path / "run"], tmp_path / "pack.tar.xz", confidence=confidence)
     (packed,) = load_results([tmp_path / "pack.tar.xz"]).cells
-    found = packed.store.predictions(packed.entry.key)
+    found = packed.predictions()
     assert np.array_equal(found.predicted, noisy(saved)[0])
     assert np.allclose(found.confidence, 0.2) if confidence else found.confidence is None
