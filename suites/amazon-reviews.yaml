@@ -33,5 +33,4 @@ methods:
   - baseline:
       - {use: spl, power: 0.5, centre_domains: true}
       - label-propagation
-      - {use: shot, steps: 1200}
       - {use: mcc, batch_size: 96, weight: 3, learning_rate: 0.03}

@@ -71,3 +71,15 @@ def test_otlin(report, classes):
 
     ob.couple("emd", rows[:9], anchors).mapped  # noqa: B018  # The first call imports POT.
     timed(report, f"`otlin`, {classes} classes", solve, labels)
+
+
+def test_refined_transport(report):
+    (source, classes), (target, labels) = (
+        domain(100_000, 345, seed, shift) for seed, shift in [(101, 0), (102, 0.05)]
+    )
+    rows, given = torch.cat([source, target]), torch.cat([classes, torch.full_like(labels, -1)])
+
+    def adapt():
+        return torch.from_numpy(ob.Adapter().fit(rows, given).transduction_)
+
+    timed(report, "`refined-transport` and its source head, 100,000 rows", adapt, labels)
