@@ -61,5 +61,5 @@ class UciDigits(_Embedded):
             Image.fromarray(each).resize((20, 20), Image.Resampling.BICUBIC) for each in levels
         ]
         # The middle half of the range is stretched over all of it.
-        sharpened = ((np.stack(enlarged).astype(np.int64) - 60) * 255 // 120).clip(0, 255)
+        sharpened = ((np.array(enlarged, dtype=np.int64) - 60) * 255 // 120).clip(0, 255)
         return np.pad(sharpened.astype(np.uint8), [(0, 0), (4, 4), (4, 4)])
