@@ -51,7 +51,8 @@ def reported(link, page, column, method):
         title = re.sub(r"[^\w -]", "", section.partition("\n")[0].lower()).replace(" ", "-")
         if title == anchor:
             heading, rows = next(tables(section))
-            at = heading.index(short_task(column, section) if "→" in column else "Average")
+            task = column.split(",")[0] if "→" in column else "Average"
+            at = heading.index(task if task in heading else short_task(column, section))
             named = [(row[0].replace("\\", ""), row[at]) for row in rows]
             found = [mean for name, mean in named if method in (name, name.partition("(")[0] + "(")]
             return max((re.search(r"[\d.]+", mean)[0] for mean in found), key=float)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,6 +18,7 @@ from otdabench.report.gate import gate
 from otdabench.results.loading import load_results
 from otdabench.results.packing import pack_results
 from otdabench.runner.code import _parsed
+from otdabench_plugins.datasets.embedded import UciDigits
 from tests.lab import SUITE
 
 ROOT = Path(__file__).parents[2]
@@ -179,8 +181,11 @@ def test_two_suites_of_one_name_share_a_folder(lab):
 
 
 @pytest.mark.parametrize("folder", ["old", "."])
-def test_a_folder_of_format_1_merges_with_new_runs(lab, folder):
-    """`beside-plugin-1` was written in format 1. Never regenerate it."""
+def test_a_folder_of_format_1_merges_with_new_runs(lab, folder, monkeypatch):
+    """`beside-plugin-1` is format 1, with the UCI digits at 8 px. Never regenerate it."""
+    levels = np.rint(np.linspace(0, 255, 17)).astype(np.uint8)
+    monkeypatch.setattr(UciDigits, "prepared", lambda self, images: levels[images])
+    monkeypatch.setattr(UciDigits, "version", 1)
     shutil.copytree(OLD, lab.folder / "old")
     before = {cell.entry.key: cell.record.accuracy for cell in lab.results("old/out")}
     options = {"plugins": "old/mine.py", "output": f"{folder}/out", "jobs": 0, "seeds": [7]}
@@ -197,6 +202,15 @@ def test_a_folder_of_format_1_merges_with_new_runs(lab, folder):
     ob.run("old/suite.yaml", **options)
     outdated = [cell for cell in lab.results("old/out", f"{folder}/out") if cell.outdated]
     assert [cell.outdated for cell in outdated] == ["the code of baseline mine changed"] * 2
+
+
+def test_scores_on_the_8_px_digits_are_kept_and_shown_as_outdated(lab):
+    shutil.copytree(OLD, lab.folder / "old")
+    before = {cell.entry.key: cell.record.accuracy for cell in lab.results("old/out")}
+    ob.run("old/suite.yaml", plugins="old/mine.py", output="out", jobs=0, seeds=[7])
+    outdated = [cell for cell in lab.results("old/out", "out") if cell.outdated]
+    assert {cell.entry.key: cell.record.accuracy for cell in outdated} == before
+    assert all("uci-digits" in cell.outdated for cell in outdated)
 
 
 def test_the_source_models_key_covers_the_code_that_picks_its_rows_and_seeds_it(lab):
