@@ -35,6 +35,7 @@ _SOURCE_SHARE = 0.3
 """The part of a class's centre that stays with the source, so that the rounds cannot drift."""
 
 _VOTES_SHARE = 0.7
+"""The furthest that the source model's votes move the source's class means."""
 
 _CENTRE_ROWS = 2
 _SHIFT_ROWS = 5
