@@ -31,7 +31,7 @@ class _LateConvolution(nn.Conv2d):
         if height > self.stride[0] or width > self.stride[1]:
             return super().forward(maps)
         taps = self.weight[:, :, 1 : 1 + height, 1 : 1 + width]
-        return nn.functional.linear(maps.flatten(1), taps.flatten(1), self.bias)[:, :, None, None]
+        return nn.functional.linear(maps.flatten(1), taps.flatten(1))[:, :, None, None]
 
 
 class _Encoder(ImageEncoder):
